@@ -1,0 +1,1 @@
+"""What the machine concludes: assets, readings, windows, scores and episodes."""
