@@ -1,0 +1,53 @@
+"""What a detector must do. `Model` does the rest: column order, scaling, the unit of the score, storage."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitoring.engine.features import Scored, State
+from monitoring.engine.times import Floats, Mask, Times
+
+Weights: TypeAlias = dict[str, NDArray[Any]]
+Options: TypeAlias = dict[str, Any]
+
+WIDE = 4.0
+"""A feature is outside its expected range when it is this many of its usual errors away."""
+
+
+@dataclass(frozen=True)
+class Training:
+    """Standardised training windows. The rows of `held_out` are for calibration, and must not be fitted."""
+
+    values: Floats  # window × feature; NaN where missing
+    ticks: Times  # each window's end, counted in windows, so that a gap shows as a jump
+    floor: Floats  # each feature's noise floor: no error should be taken as smaller than this
+    fitted: Mask
+    held_out: Mask
+    confirmed: Mask
+    benign: Mask
+    rng: np.random.Generator
+
+
+class Detector(ABC):
+    """Works in standardised units. All that it learns is in `weights`, all that it remembers in the state."""
+
+    defaults: ClassVar[Options] = {}
+
+    def __init__(self, options: Options, weights: Weights) -> None:
+        self.options = self.defaults | options
+        self.weights = weights
+
+    @abstractmethod
+    def fit(self, training: Training) -> None:
+        """Fill `weights` with plain arrays."""
+
+    @abstractmethod
+    def score(self, values: Floats, ticks: Times, state: State) -> Scored:
+        """Score one window or more, causally. `state` is the caller's own copy, and may be changed."""
+
+    def start(self) -> State:
+        """The state before the first window."""
+        return {}

@@ -1,0 +1,86 @@
+"""Isolation Forest (Liu, Ting and Zhou, 2008), grown and walked a whole level at a time.
+
+Importing scikit-learn takes longer than this does to fit and score a year of windows, and its trees could be stored
+only by pickling. The tests hold the two to the same scores.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from monitoring.engine.detectors.contract import Training
+from monitoring.engine.detectors.mad import MedianDeviation
+from monitoring.engine.detectors.scaling import quantile
+from monitoring.engine.features import Scored, State
+from monitoring.engine.times import Floats, Times
+
+TREES, SAMPLE, DEPTH = 100, 256, 8
+BLOCK = 128  # windows walked together; their nodes fit the processor's cache
+
+
+class IsolationForest(MedianDeviation):
+    """Scores a window by how few random cuts isolate it. Beyond the training range all values look alike to it,
+    and trees give no expected value, so ranges and deviations are those of the median and MAD."""
+
+    def fit(self, training: Training) -> None:
+        super().fit(training)
+        values = np.nan_to_num(training.values[training.fitted])
+        self.weights |= grow(values, training.rng)
+        self.weights["constant"] = np.flatnonzero(np.ptp(values, axis=0) == 0)
+        ordinary = self.isolation(training.values[training.held_out])[:, None]
+        middle, top = quantile(ordinary, 0.5), quantile(ordinary, 0.99)
+        self.weights |= {"top": top, "doubling": np.maximum((top - middle) / 3, 0.005)}
+
+    def score(self, values: Floats, ticks: Times, state: State) -> Scored:
+        scored = super().score(values, ticks, state)
+        # Isolation lies between 0 and 1, and never doubles: stretch it to the scale that thresholds assume.
+        scores = np.exp2((self.isolation(values) - self.weights["top"]) / self.weights["doubling"])
+        # No tree can cut a feature that never varied.
+        moved = np.sqrt(scored.deviations[:, self.weights["constant"]].sum(axis=1))
+        return replace(scored, scores=np.maximum(scores, moved / 4))
+
+    def isolation(self, values: Floats) -> Floats:
+        feature, cut, length = self.weights["feature"].astype(np.intp), self.weights["cut"], self.weights["length"]
+        lengths = np.empty(len(values))
+        for start in range(0, len(values), BLOCK):
+            block = values[start : start + BLOCK]
+            cells = np.where(np.isnan(block), 0, block).astype(np.float32).ravel()
+            rows = np.arange(0, block.size, block.shape[1])[:, None]
+            nodes = np.arange(TREES, 2 * TREES)
+            for _ in range(DEPTH):
+                right = cells.take(rows + feature.take(nodes, mode="wrap"), mode="wrap") > cut.take(nodes, mode="wrap")
+                nodes = nodes + nodes + right
+            lengths[start : start + BLOCK] = length.take(nodes - (TREES << DEPTH)).sum(axis=1, dtype=np.float64)
+        return np.exp2(-lengths / TREES)
+
+
+def grow(values: Floats, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    """All trees in one heap: the roots are TREES to 2 × TREES, and node n has the children 2n and 2n + 1."""
+    size = min(SAMPLE, len(values))
+    cells = values.astype(np.float32)
+    rows = np.concatenate([rng.choice(len(values), size, replace=False) for _ in range(TREES)])
+    nodes = np.repeat(np.arange(TREES, 2 * TREES), size)
+    feature, cut = np.zeros(TREES << DEPTH, np.int32), np.full(TREES << DEPTH, np.inf, np.float32)
+    depths = np.zeros(len(rows))
+    for _ in range(DEPTH):
+        parents, starts = np.unique(nodes, return_index=True)
+        sample = cells[rows]
+        low, high = np.minimum.reduceat(sample, starts), np.maximum.reduceat(sample, starts)
+        chosen = np.argmax((high > low) * rng.random(low.shape, np.float32), axis=1)
+        low, high = low[np.arange(len(parents)), chosen], high[np.arange(len(parents)), chosen]
+        feature[parents] = chosen
+        # A node that cannot be split sends everything left, and adds no depth.
+        cut[parents] = np.where(high > low, low + (high - low) * rng.random(len(parents)), np.inf)
+        depths += np.isfinite(cut[nodes])
+        nodes = 2 * nodes + (cells[rows, feature[nodes]] > cut[nodes])
+        order = np.argsort(nodes, kind="stable")
+        nodes, rows, depths = nodes[order], rows[order], depths[order]
+    leaves, starts, counts = np.unique(nodes, return_index=True, return_counts=True)
+    length = np.zeros(TREES << DEPTH, np.float32)
+    length[leaves - (TREES << DEPTH)] = (depths[starts] + usual_depth(counts)) / usual_depth(np.array(size))
+    return {"feature": feature, "cut": cut, "length": length}
+
+
+def usual_depth(count: np.ndarray) -> Floats:
+    """The mean depth of a leaf in a random tree of so many points."""
+    return np.where(count > 2, 2 * (np.log(np.maximum(count - 1, 1)) + np.euler_gamma - 1 + 1 / count), count - 1.0)

@@ -1,0 +1,25 @@
+"""Median and median absolute deviation."""
+
+import numpy as np
+
+from monitoring.engine.detectors.contract import WIDE, Detector, Training
+from monitoring.engine.detectors.scaling import quantile
+from monitoring.engine.features import Scored, State
+from monitoring.engine.times import Floats, Times
+
+
+class MedianDeviation(Detector):
+    """How far the features are from their training medians. It has no memory, so it sees neither drift as
+    ordinary nor a broken relation as odd; it suits slow signals with one operating point."""
+
+    def fit(self, training: Training) -> None:
+        distance = np.abs(training.values[training.fitted])  # standardised values are centred on the median
+        # The MAD of a signal that rests in one state is zero, or nearly: its ordinary range then sets the scale.
+        spread = np.maximum(1.4826 * quantile(distance, 0.5), quantile(distance, 0.999) / WIDE)
+        self.weights["spread"] = np.maximum(spread, training.floor)
+
+    def score(self, values: Floats, ticks: Times, state: State) -> Scored:
+        spread = self.weights["spread"]
+        squares = values / spread
+        np.fmax(np.square(squares, out=squares), 0, out=squares)
+        return Scored(np.sqrt(squares.sum(axis=1)), squares, np.zeros_like(spread), WIDE * spread, state)
