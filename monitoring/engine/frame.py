@@ -1,6 +1,6 @@
 """Columns on a shared time axis: the shape of readings, windows and scores alike."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -37,6 +37,15 @@ class Frame:
 
     def between(self, after: int, until: int) -> "Frame":
         return self.take(slice(*np.searchsorted(self.times, [after, until], side="right")))
+
+    def only(self, names: Iterable[str]) -> "Frame":
+        return Frame(self.times, {name: self.columns[name] for name in names if name in self.columns})
+
+    def spelt_as(self, known: Collection[str]) -> "Frame":
+        """Give a column the known name from which it differs only in letter case."""
+        spellings = {name.casefold(): name for name in known if name not in self.columns}
+        names = [name if name in known else spellings.pop(name.casefold(), name) for name in self.columns]
+        return Frame(self.times, dict(zip(names, self.columns.values(), strict=True)))
 
     def to_pandas(self) -> "pd.DataFrame":
         import pandas as pd

@@ -7,8 +7,8 @@ import numpy as np
 import safetensors.numpy
 
 from monitoring.engine.detectors import DETECTORS
-from monitoring.engine.detectors.contract import Detector, Options, Training
-from monitoring.engine.detectors.scaling import FAR, standardisation
+from monitoring.engine.detectors.contract import DIVERGED, Detector, Options, Training
+from monitoring.engine.detectors.scaling import FAR, standardisation, without_wild
 from monitoring.engine.errors import Refusal
 from monitoring.engine.features import NO_LABELS, Feature, Labels, Scored, State, Windows
 from monitoring.engine.frame import Frame
@@ -16,6 +16,7 @@ from monitoring.engine.times import Floats, Mask, covered
 
 MIN_WINDOWS = 60
 HELD_OUT = 0.25
+BLOCK_CELLS = 32_768  # scored at a time, so that a detector's intermediate arrays stay in the processor's cache
 
 
 @dataclass
@@ -46,39 +47,55 @@ class Model:
         kind, options = DETECTORS[detector], options or {}
         if unknown := options.keys() - kind.defaults.keys():
             raise Refusal(f"The {detector} detector has no option “{min(unknown)}”. Leave it out.")
-        features = tuple(sorted(windows.features))
-        values = arrange(windows.values, windows.features, features)
+        order = sorted(range(len(windows.features)), key=windows.features.__getitem__)
+        features, values = tuple(sorted(windows.features)), windows.values.take(order, axis=1)
         confirmed = covered(windows.ends, labels.confirmed)
         normal = ~confirmed & np.isfinite(values).any(axis=1)
-        check_enough(values[normal], confirmed)
-        held_out = normal & (np.cumsum(normal) > (1 - HELD_OUT) * normal.sum())
-        centre, scale, floor = standardisation(values[normal])
-        centre[np.isnan(values[normal]).all(axis=0)] = np.nan
+        ordinary = np.where(normal[:, None], values, np.nan)
+        check_enough(ordinary, normal, confirmed)
+        ordinary = without_wild(ordinary)
+        centre, scale, floor = standardisation(ordinary, features)
         model = cls(detector, kind(options, {}), features, centre, scale)
-        benign = covered(windows.ends, labels.benign) & normal
-        ticks, rng = windows.ends // windows.width, np.random.default_rng(seed)
-        fitted = normal & ~held_out
-        model.detector.fit(Training(model.standardise(values), ticks, floor, fitted, held_out, confirmed, benign, rng))
-        scored = model.score(windows, model.detector.start())
-        scores = scored.scores[held_out]
-        model.unit = float(np.quantile(scores, 0.99)) or 1.0
-        model.calibration = Frame(windows.ends[held_out], {"score": scores / model.unit})
-        model.state = scored.state
+        held_out = normal & (np.cumsum(normal) > (1 - HELD_OUT) * normal.sum())
+        training = Training(
+            values=model.standardise(ordinary),
+            faults=model.standardise(values[confirmed]),
+            ticks=windows.ends // windows.width,
+            floor=floor,
+            fitted=normal & ~held_out,
+            held_out=held_out,
+            confirmed=confirmed,
+            benign=normal & covered(windows.ends, labels.benign),
+            rng=np.random.default_rng(seed),
+        )
+        del values, ordinary
+        scores = model.detector.fit(training)
+        unseen = normal & np.isfinite(scores)
+        if not unseen.any() or not all(np.isfinite(array).all() for array in model.detector.weights.values()):
+            raise Refusal(DIVERGED)
+        model.unit = max(float(np.quantile(scores[unseen], 0.99)), model.detector.least_unit)
+        model.calibration = Frame(windows.ends[unseen], {"score": scores[unseen] / model.unit})
+        if state := model.detector.start():
+            model.state = model.score(windows, state).state
         return model
 
     def score(self, windows: Windows, state: State) -> Scored:
-        shape = windows.values.shape
-        if not len(windows):
-            return Scored(np.empty(0), np.empty(shape), np.empty(shape), np.empty(shape), state)
-        values = self.standardise(arrange(windows.values, windows.features, self.features))
-        own_state = {name: np.array(part) for name, part in state.items()}
-        scored = self.detector.score(values, windows.ends // windows.width, own_state)
-        expected = np.nan_to_num(self.centre) + scored.expected * self.scale
-        deviations, expected, tolerance = (
-            np.broadcast_to(arrange(matrix, self.features, windows.features), shape)
-            for matrix in (scored.deviations, expected, scored.tolerance * self.scale)
-        )
-        return Scored(scored.scores / self.unit, deviations, expected, tolerance, scored.state)
+        """Score the windows that follow those which `state` has seen. How they are cut into calls changes nothing."""
+        state = {name: np.array(part) for name, part in state.items()}
+        column = {feature: index for index, feature in enumerate(windows.features)}
+        order = np.array([column[feature] for feature in self.features])
+        back, centre, ticks = np.argsort(order), np.nan_to_num(self.centre), windows.ends // windows.width
+        scores, (deviations, expected, tolerance) = np.empty(len(windows)), np.empty((3, *windows.values.shape))
+        step = max(BLOCK_CELLS // len(order), 256)
+        for start in range(0, len(windows), step):
+            rows = slice(start, start + step)
+            values = self.standardise(windows.values[rows].take(order, axis=1))
+            scored = self.detector.score(values, ticks[rows], state)
+            scores[rows], state = scored.scores / self.unit, scored.state
+            deviations[rows] = scored.deviations.take(back, axis=-1)
+            expected[rows] = (centre + scored.expected * self.scale).take(back, axis=-1)
+            tolerance[rows] = (scored.tolerance * self.scale).take(back, axis=-1)
+        return Scored(scores, deviations, expected, tolerance, state)
 
     def standardise(self, values: Floats) -> Floats:
         standard = values - self.centre
@@ -114,16 +131,11 @@ class Model:
         )
 
 
-def arrange(matrix: Floats, given: tuple[Feature, ...], wanted: tuple[Feature, ...]) -> Floats:
-    column = {feature: index for index, feature in enumerate(given)}
-    return matrix.take([column[feature] for feature in wanted], axis=-1)
-
-
-def check_enough(values: Floats, confirmed: Mask) -> None:
-    if len(values) < MIN_WINDOWS:
+def check_enough(values: Floats, normal: Mask, confirmed: Mask) -> None:
+    if normal.sum() < MIN_WINDOWS:
         besides = f", besides {confirmed.sum():,} in confirmed faults" if confirmed.any() else ""
         raise Refusal(
-            f"Too little data to train on: {len(values):,} usable windows{besides}, and at least {MIN_WINDOWS} are "
+            f"Too little data to train on: {normal.sum():,} usable windows{besides}, and at least {MIN_WINDOWS} are "
             "needed. Choose a longer training period or a shorter window."
         )
     if not (np.fmax.reduce(values) > np.fmin.reduce(values)).any():

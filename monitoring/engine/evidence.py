@@ -1,0 +1,67 @@
+"""Which signals an episode is about, and how far each stood from what was expected."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitoring.engine.deviations import blame
+from monitoring.engine.episodes import Ending, Found
+from monitoring.engine.frame import Frame
+from monitoring.engine.layout import Layout
+from monitoring.engine.times import END
+from monitoring.engine.windows import MIN_COVERAGE, WindowState
+
+TOP_SIGNALS = 5
+LEAST_SHARE = 0.03
+
+
+@dataclass(frozen=True)
+class Deviation:
+    """A signal's most deviant feature, at its worst window. It points to where to look, not to a cause."""
+
+    signal: str
+    statistic: str
+    share: float  # of the episode's deviation over all signals
+    at: int
+    actual: float
+    expected: float
+    low: float
+    high: float
+
+
+def top_features(windows: Frame, layout: Layout) -> list[tuple[int, float]]:
+    """The column and share of each top signal's largest feature, from an episode's scored windows."""
+    weights = blame(windows["score"], windows["deviations"].astype(np.float64))
+    largest: dict[str, int] = {}
+    for column in np.argsort(-weights, kind="stable"):
+        largest.setdefault(layout.features[column].signal, int(column))
+    columns = list(largest.values())
+    shares = weights[columns] / (weights[columns].sum() or 1)
+    top = list(zip(columns, shares.tolist(), strict=True))[:TOP_SIGNALS]
+    return [(column, share) for column, share in top if share > 0 and (share >= LEAST_SHARE or column == columns[0])]
+
+
+def scored_in(windows: Frame, after: int, until: int) -> Frame:
+    windows = windows.between(after, until)
+    return windows.take(windows["state"] == WindowState.SCORED)
+
+
+def explain(episode: Found, windows: Frame, layout: Layout) -> list[Deviation]:
+    windows = scored_in(windows, episode.start, episode.end)
+    deviations = []
+    for column, share in top_features(windows, layout):
+        actual, expected, tolerance = (windows[name][:, column] for name in ("values", "expected", "tolerance"))
+        row = int(np.argmax(np.nan_to_num(np.abs(actual - expected) / (tolerance + 1e-100), nan=-1)))
+        numbers = actual[row], expected[row], expected[row] - tolerance[row], expected[row] + tolerance[row]
+        deviations.append(Deviation(*layout.features[column], share, int(windows.times[row]), *map(float, numbers)))
+    return deviations
+
+
+def true_ending(episode: Found, top_signal: str, windows: Frame, layout: Layout) -> Ending:
+    """An episode that ends because its top signal fell silent has not recovered."""
+    if episode.ending is not Ending.RECOVERED:
+        return episode.ending
+    column = [spec.name for spec in layout.modelled].index(top_signal)
+    following = windows.between(episode.end, END)
+    seen = following["coverage"][following["state"] == WindowState.SCORED, column][:1] >= MIN_COVERAGE
+    return Ending.RECOVERED if seen.all() else Ending.DATA_LOST

@@ -1,0 +1,95 @@
+"""An asset's readings, too many to hold at once, as pieces that are loaded on demand."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import IO, NamedTuple
+
+import numpy as np
+
+from monitoring.engine.frame import Frame, merge
+from monitoring.engine.times import BEGINNING, END, Span
+
+STRIDE_CELLS = 2_500_000
+
+
+class Piece(NamedTuple):
+    first: int
+    last: int
+    rows: int
+    cells: int
+    load: Callable[[], Frame]
+
+    @classmethod
+    def of(cls, frame: Frame, load: Callable[[], Frame]) -> "Piece":
+        return cls(int(frame.times[0]), int(frame.times[-1]), len(frame), len(frame) * len(frame.columns), load)
+
+
+@dataclass
+class History:
+    pieces: list[Piece]  # in order of arrival; they may overlap
+
+    @classmethod
+    def of(cls, *frames: Frame) -> "History":
+        return cls([Piece.of(frame, partial(frame.take, slice(None))) for frame in frames if len(frame)])
+
+    @property
+    def first(self) -> int:
+        return min(piece.first for piece in self.pieces)
+
+    @property
+    def last(self) -> int:
+        return max(piece.last for piece in self.pieces)
+
+    def within(self, after: int, until: int) -> list[Piece]:
+        return [piece for piece in self.pieces if piece.last > after and piece.first <= until]
+
+    def between(self, after: int, until: int) -> Frame:
+        return merge([piece.load().between(after, until) for piece in self.within(after, until)])
+
+    def strides(self, after: int = BEGINNING, until: int = END, width: int = 1) -> Iterator[Span]:
+        """Cut a range, at multiples of `width`, into spans that each fit in memory."""
+        cells = 0
+        for piece in sorted(self.within(after, until), key=lambda piece: piece.last):
+            cells += piece.cells
+            cut = piece.last // width * width
+            if cells >= STRIDE_CELLS and after < cut < until:
+                yield Span(after, cut)
+                after, cells = cut, 0
+        if after < until:
+            yield Span(after, until)
+
+    def frames(self, after: int = BEGINNING, until: int = END) -> Iterator[Frame]:
+        return filter(len, (self.between(*span) for span in self.strides(after, until)))
+
+    def count(self) -> int:
+        """Distinct timestamps. Only pieces that overlap others are loaded."""
+        clusters: list[list[Piece]] = []
+        reach = BEGINNING
+        for piece in sorted(self.pieces, key=lambda piece: piece.first):
+            if piece.first > reach:
+                clusters.append([])
+            clusters[-1].append(piece)
+            reach = max(reach, piece.last)
+        return sum(c[0].rows if len(c) == 1 else sum(map(len, History(c).frames())) for c in clusters)
+
+    def count_new(self, frame: Frame, on_overlap: Callable[[Frame, Frame], None]) -> int:
+        """How many of the frame's times are new. `on_overlap` gets the frame and what is held at its other times."""
+        held = (piece.load() for piece in self.within(frame.times[0] - 1, frame.times[-1]))
+        known = merge([other.take(np.isin(other.times, frame.times, assume_unique=True)) for other in held])
+        if len(known):
+            on_overlap(frame, known)
+        return len(frame) - len(known)
+
+    def spool(self, frame: Frame, file: IO[bytes]) -> None:
+        """Add a piece that waits in a scratch file, not in memory."""
+        offset, names, shape = file.seek(0, 2), list(frame.columns), (len(frame.columns) + 1, len(frame))
+        for column in (frame.times, *frame.columns.values()):
+            file.write(np.ascontiguousarray(column).data)
+        file.flush()
+
+        def load() -> Frame:
+            block = np.asarray(np.memmap(file, np.float64, "r", offset, shape))
+            return Frame(block[0].view(np.int64), dict(zip(names, block[1:], strict=True)))
+
+        self.pieces.append(Piece.of(frame, load))

@@ -1,0 +1,100 @@
+"""The one path from readings to scores, shared by the worker, the backtest and the benchmarks."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitoring.engine.episodes import Curve, Found, Rules, find_episodes
+from monitoring.engine.errors import Refusal
+from monitoring.engine.evidence import scored_in, top_features
+from monitoring.engine.features import NO_LABELS, Labels, State
+from monitoring.engine.frame import Frame, merge
+from monitoring.engine.history import History
+from monitoring.engine.layout import Layout, plan
+from monitoring.engine.model import Model
+from monitoring.engine.settings import Settings, Training
+from monitoring.engine.thresholds import resolve
+from monitoring.engine.times import Span, covered, iso
+from monitoring.engine.windows import WindowState, summarise, usable
+
+SCORE_COLUMNS = ("state", "missing", "score")
+
+
+def windows_in(history: History, layout: Layout, span: Span) -> Frame:
+    return summarise(history.between(span.start - layout.lookback, span.end), layout, *span)
+
+
+def train(
+    history: History, training: Training, labels: Labels = NO_LABELS, maintenance: Sequence[Span] = ()
+) -> tuple[Layout, Model, Frame]:
+    """Fit a model on the training range. Also returns that range's windows."""
+    layout = plan(history, training)
+    if layout.train_until > history.last:
+        raise Refusal(
+            f"Training runs until {iso(layout.train_until)}, but the readings end at {iso(history.last)}. "
+            "Choose an earlier end, or load more readings."
+        )
+    strides = history.strides(layout.floor(layout.train_from - 1), layout.train_until, layout.width)
+    windows = merge([windows_in(history, layout, span) for span in strides])
+    if not len(windows):
+        raise Refusal("The training range is shorter than one window. Choose a longer range or a shorter window.")
+    fitted = usable(windows, layout)
+    fitted = fitted.take(~covered(fitted.ends, [Span(start, end + layout.width - 1) for start, end in maintenance]))
+    model = Model.fit(fitted, training.detector, labels=labels, seed=training.seed, options=training.options)
+    windows["state"][windows["state"] == WindowState.SCORED] = WindowState.TRAINING
+    return layout, model, unscored(windows)
+
+
+def unscored(windows: Frame) -> Frame:
+    """The windows with empty `score`, `deviations`, `expected` and `tolerance` columns."""
+    shape = windows["values"].shape
+    blanks = {"score": np.full(len(windows), np.nan), "deviations": np.full(shape, np.nan, dtype=np.float32)}
+    blanks |= {name: np.full(shape, np.nan) for name in ("expected", "tolerance")}
+    return Frame(windows.times, windows.columns | blanks)
+
+
+def score(history: History, layout: Layout, model: Model, state: State, span: Span) -> tuple[Frame, State]:
+    """The span's windows with the detector's answers, and its state after them."""
+    windows = unscored(windows_in(history, layout, span))
+    rows = windows["state"] == WindowState.SCORED
+    scored = model.score(usable(windows, layout), state)
+    windows["score"][rows] = scored.scores
+    windows["deviations"][rows] = np.minimum(scored.deviations, 1e30)
+    windows["expected"][rows], windows["tolerance"][rows] = scored.expected, scored.tolerance
+    windows["state"][rows & np.isnan(windows["score"])] = WindowState.WARMING_UP
+    return windows, scored.state
+
+
+@dataclass(frozen=True)
+class Backtest:
+    layout: Layout
+    model: Model
+    rules: Rules
+    windows: Frame  # the score columns, the coverage and the deviations
+    curve: Curve
+    episodes: list[Found]  # in order of time
+
+    def top_signals(self, episode: Found) -> list[str]:
+        top = top_features(scored_in(self.windows, episode.start, episode.end), self.layout)
+        return [self.layout.features[column].signal for column, _ in top]
+
+
+def backtest(
+    history: History,
+    settings: Settings,
+    labels: Labels = NO_LABELS,
+    progress: Callable[[float], None] = lambda share: None,
+) -> Backtest:
+    layout, model, _ = train(history, settings.training, labels)
+    horizon = layout.floor(history.last)
+    parts, state = [], model.state
+    for span in history.strides(layout.train_until, horizon, layout.width):
+        windows, state = score(history, layout, model, state, span)
+        parts.append(windows.only([*SCORE_COLUMNS, "coverage", "deviations"]))
+        progress((span.end - layout.train_until) / (horizon - layout.train_until))
+    if not len(windows := merge(parts)):
+        raise Refusal(f"No complete window follows the training range, which ends at {iso(layout.train_until)}.")
+    rules = resolve(settings.rules, settings.target, windows, model.calibration, layout.width)
+    curve = Curve.of(windows, layout.width, rules, horizon)
+    return Backtest(layout, model, rules, windows, curve, find_episodes(curve, rules))

@@ -1,0 +1,163 @@
+"""Readings to windows: right-closed, aligned to the epoch, and blind to anything after their end."""
+
+from enum import IntEnum
+from functools import cached_property
+
+import numpy as np
+
+from monitoring.engine.features import Windows
+from monitoring.engine.frame import Frame
+from monitoring.engine.layout import Layout, SignalSpec
+from monitoring.engine.times import END, Floats, Mask, Times
+
+MIN_COVERAGE = 0.5  # of a signal's expected readings, and of an asset's signals
+
+
+class WindowState(IntEnum):
+    SCORED = 0
+    NO_DATA = 1
+    LOW_COVERAGE = 2
+    STOPPED = 3
+    WARMING_UP = 4
+    TRAINING = 5
+
+
+class Grouping:
+    """Sample times grouped by window. Signals that are read together share one."""
+
+    def __init__(self, times: Times, width: int, weights: Floats | None = None) -> None:
+        self.times, self.width, self.weights = times, width, weights
+        slots = -(-times // width)
+        self.starts = np.flatnonzero(np.diff(slots, prepend=slots[:1] - 1))
+        self.ends = slots[self.starts] * width
+        self.counts = np.diff(self.starts, append=len(times))
+        self.weight = self.counts if weights is None else np.add.reduceat(weights, self.starts)
+
+    def mean(self, values: Floats) -> Floats:
+        return np.add.reduceat(values if self.weights is None else values * self.weights, self.starts) / self.weight
+
+    def centred(self, values: Floats, centre: Floats) -> Floats:
+        return values - np.repeat(centre, self.counts)
+
+    @cached_property
+    def phase(self) -> tuple[Floats, Floats]:
+        """Each sample's distance from its window's centre of mass, in windows, and the variance of that."""
+        phase = (self.times - np.repeat(self.ends, self.counts)) / self.width
+        phase = self.centred(phase, self.mean(phase))
+        return phase, self.mean(phase * phase)
+
+
+class Samples:
+    """One signal's valid values, with a property for each statistic."""
+
+    def __init__(self, groups: Grouping, values: Floats) -> None:
+        self.groups, self.values = groups, values
+
+    @cached_property
+    def last(self) -> Floats:
+        return self.values[self.groups.starts + self.groups.counts - 1]
+
+    @cached_property
+    def offsets(self) -> tuple[Floats, Floats]:
+        """Distances from the last value, and their mean: exact for a constant, and precise for a large one."""
+        offsets = self.groups.centred(self.values, self.last)
+        return offsets, self.groups.mean(offsets)
+
+    @property
+    def mean(self) -> Floats:
+        return self.last + self.offsets[1]
+
+    @property
+    def spread(self) -> Floats:
+        offsets, mean = self.offsets
+        return np.sqrt(np.maximum(self.groups.mean(offsets * offsets) - mean * mean, 0))
+
+    @property
+    def slope(self) -> Floats:
+        """The change across one window, by least squares."""
+        phase, variance = self.groups.phase
+        return self.groups.mean(self.offsets[0] * phase) / np.where(variance > 0, variance, np.inf)
+
+    @property
+    def on(self) -> Floats:
+        return self.groups.mean(self.values)
+
+    @property
+    def changes(self) -> Floats:
+        groups = self.groups
+        changed = np.append(False, self.values[1:] != self.values[:-1])
+        changed[groups.starts[1:][np.diff(groups.ends) > groups.width]] = False  # it changed unseen, in a gap
+        return np.diff(np.searchsorted(np.flatnonzero(changed), groups.starts), append=changed.sum()).astype(float)
+
+
+def hold(times: Times, values: Floats, limit: int, width: int, until: int) -> Samples:
+    """Let each value stand until the next, a bad one or the limit; cut at window ends and weight by duration."""
+    arrived = ~np.isnan(values)
+    times, values = times[arrived], values[arrived]
+    stops = np.minimum(np.append(times[1:], END)[: len(times)], np.minimum(times + limit, until))
+    stands = np.isfinite(values) & (stops > times)
+    times, stops, values = times[stands], stops[stands], values[stands]
+    parts = (stops - 1) // width - times // width + 1
+    slots = np.repeat(times // width - (np.cumsum(parts) - parts), parts) + np.arange(parts.sum())
+    begins = np.maximum(np.repeat(times, parts), slots * width)
+    ends = np.minimum(np.repeat(stops, parts), (slots + 1) * width)
+    return Samples(Grouping((begins + ends + 1) // 2, width, (ends - begins) / width), np.repeat(values, parts))
+
+
+def sample(readings: Frame, spec: SignalSpec, rows: Grouping, until: int) -> Samples:
+    values = spec.clean(readings[spec.name]) if spec.name in readings.columns else np.full(len(readings), np.nan)
+    if spec.hold:
+        return hold(readings.times, values, spec.hold, rows.width, until)
+    if (valid := np.isfinite(values)).all():
+        return Samples(rows, values)
+    return Samples(Grouping(readings.times[valid], rows.width), values[valid])
+
+
+def stopped(readings: Frame, layout: Layout, rows: Grouping, ends: Times, until: int) -> Mask:
+    """Windows in which the machine stood still at any time, or was still settling."""
+    if not (running := layout.running):
+        return np.zeros(len(ends), dtype=bool)
+    samples = sample(readings, next(spec for spec in layout.signals if spec.name == running.signal), rows, until)
+    runs = samples.values > running.value if running.above else samples.values < running.value
+    stops = samples.groups.ends[~np.logical_and.reduceat(runs, samples.groups.starts)]
+    settled = ends - layout.width - running.settle
+    return np.searchsorted(stops, ends, side="right") > np.searchsorted(stops, settled, side="right")
+
+
+def summarise(readings: Frame, layout: Layout, after: int, until: int) -> Frame:
+    """The windows that end in (after, until] and hold anything, from readings since `after - layout.lookback`.
+
+    Columns: `values` (window × feature, NaN where the signal's coverage is too low), `coverage` (window × modelled
+    signal), `missing` (how many signals are too low) and `state`, which is SCORED for those that can be.
+    """
+    rows = Grouping(readings.times, layout.width)
+    signals = [sample(readings, spec, rows, until) for spec in layout.modelled]
+    held = [samples.groups.ends for samples in signals if samples.groups.weights is not None]
+    ends = np.unique(np.concatenate([rows.ends, *held])) if held else rows.ends
+    values = np.full((len(ends), len(layout.features)), np.nan)
+    coverage = np.zeros((len(ends), len(signals)), dtype=np.float32)
+    columns: dict[str, list[int]] = {}
+    for column, feature in enumerate(layout.features):
+        columns.setdefault(feature.signal, []).append(column)
+    for index, spec in enumerate(layout.modelled):
+        samples = signals.pop(0)  # frees its intermediate arrays as we go
+        if not len(samples.values):
+            continue
+        at = slice(None) if samples.groups.ends is ends else np.searchsorted(ends, samples.groups.ends)
+        share = np.minimum(samples.groups.weight / (1 if spec.hold else spec.per_window(layout.width)), 1)
+        coverage[at, index] = share
+        enough = share.astype(np.float32) >= MIN_COVERAGE
+        for column in columns[spec.name]:
+            values[at, column] = np.where(enough, getattr(samples, layout.features[column].statistic), np.nan)
+    missing = (coverage < MIN_COVERAGE).sum(axis=1)
+    state = np.full(len(ends), WindowState.SCORED, dtype=np.uint8)
+    state[missing > (1 - MIN_COVERAGE) * len(layout.modelled)] = WindowState.LOW_COVERAGE
+    state[~coverage.any(axis=1)] = WindowState.NO_DATA
+    state[stopped(readings, layout, rows, ends, until)] = WindowState.STOPPED
+    windows = {"values": values, "coverage": coverage, "missing": missing.astype(np.uint16), "state": state}
+    return Frame(ends, windows).between(after, until)
+
+
+def usable(windows: Frame, layout: Layout) -> Windows:
+    rows = windows["state"] == WindowState.SCORED
+    return Windows(windows.times[rows], layout.width, layout.features, windows["values"][rows])

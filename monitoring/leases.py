@@ -1,0 +1,92 @@
+"""One worker at a time on a row, on any database, and safe against a worker that dies or stalls."""
+
+import logging
+import secrets
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from typing import Any
+
+from django.db import DatabaseError, InterfaceError, OperationalError, connection, transaction
+from django.db.models import F, Q, QuerySet
+from django.utils import timezone
+
+from monitoring.engine.errors import Refusal
+from monitoring.models.base import MAX_ATTEMPTS
+
+logger = logging.getLogger(__name__)
+
+TERM = timedelta(seconds=15)
+
+
+class LeaseLost(Exception):
+    """Another worker has taken over, so this one's results must not be stored."""
+
+
+def free(rows: QuerySet) -> QuerySet:
+    return rows.filter(Q(leased_until=None) | Q(leased_until__lt=timezone.now()), attempts__lte=MAX_ATTEMPTS)
+
+
+class Lease:
+    def __init__(self, row: QuerySet) -> None:
+        self.row = row  # matches only while the token holds
+        self.released = threading.Event()
+
+    def renew(self, **fields: Any) -> None:
+        if not self.row.update(**{"leased_until": timezone.now() + TERM} | fields):
+            raise LeaseLost
+
+    @contextmanager
+    def commit(self, release: bool = False, **fields: Any) -> Iterator[None]:
+        """A transaction that happens only if the lease still holds. The last one releases it."""
+        with transaction.atomic():
+            self.renew(
+                **fields, **{"leased_until": None, "lease_token": 0, "attempts": 0, "error": ""} if release else {}
+            )
+            yield
+
+    def keep_alive(self) -> None:
+        while not self.released.wait(TERM.total_seconds() / 4):
+            with suppress(DatabaseError, InterfaceError, LeaseLost):
+                self.renew()
+            connection.close()
+
+    def give_up(self, error: str, attempts: int) -> None:
+        pause = timedelta(seconds=2 ** (attempts - 1))
+        attempts += attempts == MAX_ATTEMPTS
+        self.row.update(error=error, attempts=attempts, lease_token=0, leased_until=timezone.now() + pause)
+
+
+def claim(row: QuerySet, pk: int) -> Lease | None:
+    """Take the row if it is among `row` and free. The attempt counts from now, since a crash reports nothing."""
+    token = secrets.randbits(62) + 1
+    fields = {"lease_token": token, "leased_until": timezone.now() + TERM, "attempts": F("attempts") + 1}
+    if not free(row.filter(pk=pk)).update(**fields):
+        return None
+    return Lease(row.model.objects.filter(pk=pk, lease_token=token))
+
+
+@contextmanager
+def working(lease: Lease, attempts: int) -> Iterator[None]:
+    """Keep the lease alive, and put any failure on the row, where admins see it."""
+    threading.Thread(target=lease.keep_alive, daemon=True).start()
+    try:
+        yield
+    except LeaseLost:
+        logger.warning("Another worker took over a %s", lease.row.model._meta.verbose_name)
+    except Refusal as refusal:
+        lease.give_up(str(refusal), MAX_ATTEMPTS)
+    except (OperationalError, InterfaceError) as error:
+        # A database that is down or full is not this work's fault, and must not use up its attempts.
+        logger.error("The database failed: %s", error)
+        connection.close()
+        lease.give_up(f"The database failed: {error}", 1)
+    except Exception as error:
+        logger.exception("Attempt %d at a %s failed", attempts, lease.row.model._meta.verbose_name)
+        lease.give_up(f"{type(error).__name__}: {error}", attempts)
+    except KeyboardInterrupt:
+        lease.give_up("Interrupted.", 0)
+        raise
+    finally:
+        lease.released.set()

@@ -1,0 +1,23 @@
+from monitoring.models.assets import Asset, Group, Import, KnownEvent, Maintenance, Signal
+from monitoring.models.audit import AuditEntry
+from monitoring.models.chunks import ReadingChunk, ScoreChunk, WindowChunk
+from monitoring.models.episodes import Episode
+from monitoring.models.jobs import Job
+from monitoring.models.monitors import Monitor, TrainedModel
+
+__all__ = [
+    "Asset",
+    "AuditEntry",
+    "Episode",
+    "Group",
+    "Import",
+    "Job",
+    "KnownEvent",
+    "Maintenance",
+    "Monitor",
+    "ReadingChunk",
+    "ScoreChunk",
+    "Signal",
+    "TrainedModel",
+    "WindowChunk",
+]

@@ -1,0 +1,148 @@
+"""The facts: assets, their signals, and what people and feeds have told us about them."""
+
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+from django.db import models
+from django.utils import timezone
+
+from monitoring.engine.layout import DEFAULT_WINDOW, Kind, SignalSpec
+from monitoring.engine.times import micros
+from monitoring.models.base import Leased, Period, author_field
+
+if TYPE_CHECKING:
+    from monitoring.models.monitors import Monitor
+
+
+class Group(models.Model):
+    name = models.CharField(max_length=100, unique=True)
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Asset(Leased):
+    """Workers and feeds write to this row all the time, so always save it with `update_fields`."""
+
+    slug = models.SlugField(max_length=100, unique=True, allow_unicode=True)
+    name = models.CharField(max_length=100)
+    group = models.ForeignKey(Group, models.SET_NULL, null=True, blank=True, related_name="assets")
+    simulated = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+    retired_at = models.DateTimeField(null=True, blank=True)
+
+    read_options = models.JSONField(default=dict)  # ReadOptions for its feed
+    grace = models.DurationField(default=timedelta)  # how long a window waits for slower signals
+    silence = models.DurationField(null=True, blank=True)  # see `silence_limit`
+    first_settings = models.JSONField(null=True, default=dict)  # trains with these once it can; None waits for a person
+    monitor: "models.ForeignKey[Monitor | None]" = models.ForeignKey(
+        "Monitor", models.SET_NULL, null=True, related_name="+"
+    )
+
+    readings = models.BigIntegerField(default=0)  # distinct timestamps
+    first_reading_at = models.DateTimeField(null=True)
+    last_reading_at = models.DateTimeField(null=True)
+    fed_at = models.DateTimeField(null=True)  # when the last live batch arrived; None if never fed live
+    intensity = models.FloatField(null=True)  # of the last scored window
+
+    # Every change takes the next sequence number, and the worker moves the watermark up to it.
+    sequence = models.BigIntegerField(default=0)
+    watermark = models.BigIntegerField(default=0)
+    rules_sequence = models.BigIntegerField(default=0)  # the last change that bears on all episodes
+    behind_since = models.DateTimeField(null=True)
+    quiet_at = models.DateTimeField(null=True)  # when to look again if the feed sends nothing more
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def silence_limit(self) -> timedelta:
+        """A live feed that sends nothing for this long has gone quiet."""
+        width = self.monitor.model.layout.width if self.monitor else DEFAULT_WINDOW
+        return self.silence or max(timedelta(microseconds=3 * width), timedelta(minutes=2))
+
+    @property
+    def silent(self) -> bool:
+        return self.fed_at is not None and timezone.now() - self.fed_at >= self.silence_limit
+
+    @property
+    def caught_up(self) -> bool:
+        return self.watermark >= self.sequence and not self.jobs.pending().exists()
+
+
+class Signal(models.Model):
+    """What an admin has declared about a signal. A change reaches the scores at the next training."""
+
+    asset = models.ForeignKey(Asset, models.CASCADE, related_name="signals")
+    name = models.CharField(max_length=300)
+    display_name = models.CharField(max_length=100, blank=True)
+    unit = models.CharField(max_length=30, blank=True)
+    kind = models.CharField(max_length=10, blank=True, choices=[(kind.value, kind.value) for kind in Kind])
+    low = models.FloatField(null=True, blank=True)
+    high = models.FloatField(null=True, blank=True)
+    fault_codes = models.JSONField(default=list, blank=True)
+    hold = models.DurationField(null=True, blank=True)
+    cadence = models.DurationField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(fields=["asset", "name"], name="one_signal_a_name")]
+
+    def __str__(self) -> str:
+        return self.display_name or self.name.rpartition("\\")[2].replace("_", " ")
+
+    @property
+    def spec(self) -> SignalSpec:
+        hold, cadence = (micros(length) if length else None for length in (self.hold, self.cadence))
+        kind = Kind(self.kind) if self.kind else None
+        return SignalSpec(self.name, kind, self.low, self.high, tuple(self.fault_codes), hold, cadence)
+
+
+class Import(models.Model):
+    """One file, or one batch from a feed. Its readings count only once it has a sequence number."""
+
+    asset = models.ForeignKey(Asset, models.CASCADE, related_name="imports", db_index=False)
+    name = models.CharField(max_length=255, blank=True)
+    live = models.BooleanField(default=False)
+    digest = models.CharField(max_length=32)
+    sequence = models.BigIntegerField(null=True)
+    first = models.BigIntegerField(null=True)
+    last = models.BigIntegerField(null=True)
+    report = models.JSONField(default=dict)  # a Report, for files
+    author = author_field()
+    created_at = models.DateTimeField(default=timezone.now)
+    withdrawn_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["asset", "sequence"], name="imports_since_watermark"),
+            models.Index(fields=["asset", "digest"], name="import_seen_before"),
+            models.Index(fields=["asset", "sequence"], condition=models.Q(live=False), name="imported_files"),
+        ]
+
+
+class KnownEvent(Period):
+    """A fault that is known to have happened. Both ends are included."""
+
+    asset = models.ForeignKey(Asset, models.CASCADE, related_name="events")
+    name = models.CharField(max_length=200, blank=True)
+    author = author_field()
+
+    class Meta:
+        ordering = ["start"]
+        constraints = [models.UniqueConstraint(fields=["asset", "start", "end"], name="one_event_a_span")]
+
+
+class Maintenance(Period):
+    asset = models.ForeignKey(Asset, models.CASCADE, related_name="maintenance")
+    reason = models.CharField(max_length=200)
+    author = author_field()
+
+    class Meta:
+        ordering = ["start"]

@@ -1,0 +1,102 @@
+"""Readings, windows and scores, stored as Parquet chunks: a hundred times faster than a row each."""
+
+from collections.abc import Iterator
+from functools import lru_cache, partial
+from typing import Any, Self
+
+from django.db import models
+
+from monitoring import parquet
+from monitoring.engine.frame import Frame, merge
+from monitoring.engine.history import History, Piece
+from monitoring.engine.times import BEGINNING, END
+from monitoring.models.assets import Asset, Import
+from monitoring.models.monitors import TrainedModel
+
+CHUNK_ROWS, CHUNK_CELLS = 10_000, 400_000
+SMALL_CELLS = 25_000  # live chunks below this are merged, and so may vanish at any moment
+
+
+def cells(frame: Frame) -> int:
+    return sum(column.size for column in frame.columns.values())
+
+
+def split(frame: Frame) -> Iterator[Frame]:
+    rows = max(1, min(CHUNK_ROWS, CHUNK_CELLS * len(frame) // max(cells(frame), 1)))
+    return (frame.take(slice(start, start + rows)) for start in range(0, len(frame), rows))
+
+
+class ChunkQuerySet(models.QuerySet):
+    def within(self, after: int, until: int) -> Self:
+        return self.filter(last__gt=after, first__lte=until)
+
+    def frame(self, after: int = BEGINNING, until: int = END, columns: list[str] | None = None) -> Frame:
+        """Everything in a range at once, from one query."""
+        blobs = self.within(after, until).values_list("data", flat=True)
+        return merge([parquet.decode(data, columns).between(after, until) for data in blobs])
+
+    def history(self, after: int = BEGINNING, until: int = END, columns: list[str] | None = None) -> History:
+        """A range of any size, to be read a stride at a time. Small chunks come along at once."""
+        small = models.Case(models.When(cells__lt=SMALL_CELLS, then="data"), output_field=models.BinaryField())
+        index = self.within(after, until).values_list("first", "last", "rows", "cells", "pk", small)
+
+        @lru_cache(maxsize=4)
+        def load(pk: int, data: bytes | None) -> Frame:
+            blobs = [data] if data else self.model.objects.filter(pk=pk).order_by().values_list("data", flat=True)
+            return merge([parquet.decode(blob, columns) for blob in blobs])
+
+        return History([Piece(*shape, partial(load, pk, data)) for *shape, pk, data in index])
+
+
+class Chunk(models.Model):
+    first = models.BigIntegerField()
+    last = models.BigIntegerField()
+    rows = models.IntegerField()
+    cells = models.IntegerField()
+    data = models.BinaryField()
+
+    objects = ChunkQuerySet.as_manager()
+
+    class Meta:
+        abstract = True
+
+    @classmethod
+    def of(cls, frame: Frame, **fields: Any) -> Self:
+        first, last = int(frame.times[0]), int(frame.times[-1])
+        return cls(first=first, last=last, rows=len(frame), cells=cells(frame), data=parquet.encode(frame), **fields)
+
+
+class ReadingChunkQuerySet(ChunkQuerySet):
+    def of_asset(self, asset: Asset) -> Self:
+        """The readings that count, in order of arrival."""
+        return self.filter(asset=asset, source__sequence__isnull=False).order_by("source__sequence", "pk")
+
+
+class ReadingChunk(Chunk):
+    asset = models.ForeignKey(Asset, models.CASCADE, related_name="+", db_index=False)
+    source = models.ForeignKey(Import, models.CASCADE, related_name="chunks")
+
+    objects = ReadingChunkQuerySet.as_manager()
+
+    class Meta:
+        # It covers `history`, because SQLite must walk through a blob to reach the columns behind it.
+        indexes = [models.Index(fields=["asset", "last", "first", "rows", "cells", "source"], name="readings_in_range")]
+
+
+class WindowChunk(Chunk):
+    model = models.ForeignKey(TrainedModel, models.CASCADE, related_name="window_chunks", db_index=False)
+
+    class Meta:
+        ordering = ["last"]
+        indexes = [models.Index(fields=["model", "last", "first", "rows", "cells"], name="windows_in_range")]
+
+
+class ScoreChunk(Chunk):
+    """The few columns that episodes and threshold sweeps need, and a checkpoint to score on from."""
+
+    model = models.ForeignKey(TrainedModel, models.CASCADE, related_name="score_chunks", db_index=False)
+    state = models.BinaryField()  # the detector's, after the last window
+
+    class Meta:
+        ordering = ["last"]
+        indexes = [models.Index(fields=["model", "last", "first", "rows", "cells"], name="scores_in_range")]

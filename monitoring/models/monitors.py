@@ -1,0 +1,94 @@
+"""The recipes: trained models, and the monitor versions that turn their scores into episodes."""
+
+from functools import cached_property
+
+from django.db import models
+from django.utils import timezone
+
+from monitoring import parquet
+from monitoring.engine.episodes import Curve, Rules
+from monitoring.engine.frame import Frame
+from monitoring.engine.layout import Layout
+from monitoring.engine.settings import Settings, Target, Training
+from monitoring.engine.times import BEGINNING, END
+from monitoring.models.assets import Asset
+from monitoring.models.base import author_field, from_json
+
+
+class TrainedModel(models.Model):
+    """How far a model has scored. Its weights never change, so they lie apart from this busy row."""
+
+    asset = models.ForeignKey(Asset, models.CASCADE, related_name="trained_models")
+    training_json = models.JSONField()
+    layout_json = models.JSONField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    watermark = models.BigIntegerField()  # the last import that its scores take into account
+    scored_until = models.BigIntegerField()
+    rescored_from = models.BigIntegerField(null=True)  # scores after this are not yet in the episodes
+    outdated = models.BooleanField(default=False)  # readings in its training range have changed since
+
+    @cached_property
+    def training(self) -> Training:
+        return from_json(Training, self.training_json)
+
+    @cached_property
+    def layout(self) -> Layout:
+        return from_json(Layout, self.layout_json)
+
+    @cached_property
+    def calibration(self) -> Frame:
+        return parquet.decode(Weights.objects.values_list("calibration", flat=True).get(model=self))
+
+    def scores(self, after: int = BEGINNING, until: int = END) -> Frame:
+        """`state`, `missing` and `score` of the windows after training."""
+        return self.score_chunks.frame(after, until)
+
+    def windows(self, after: int, until: int, columns: list[str] | None = None) -> Frame:
+        """All that `pipeline.score` returns. Training windows have no score, deviations or expectation."""
+        return self.window_chunks.frame(after, until, columns)
+
+    def curve(self, rules: Rules, after: int = BEGINNING, until: int = END) -> Curve:
+        width = self.layout.width
+        scores = self.scores(after - rules.span * width, until)
+        return Curve.of(scores, width, rules, min(until, self.scored_until)).since(after)
+
+
+class Weights(models.Model):
+    model = models.OneToOneField(TrainedModel, models.CASCADE, primary_key=True, related_name="weights")
+    calibration = models.BinaryField()
+    data = models.BinaryField()
+
+
+class Monitor(models.Model):
+    """One version of an asset's set-up. A change or a rollback is a new version."""
+
+    asset = models.ForeignKey(Asset, models.CASCADE, related_name="monitors")
+    number = models.PositiveIntegerField()
+    model = models.ForeignKey(TrainedModel, models.CASCADE, related_name="monitors")
+    rules_json = models.JSONField()
+    target_json = models.JSONField(null=True)  # how the threshold was found
+    author = author_field()
+    reason = models.CharField(max_length=500)
+    created_at = models.DateTimeField(default=timezone.now)
+    effective_from = models.DateTimeField(null=True)  # None while it is a candidate
+
+    class Meta:
+        ordering = ["-number"]
+        constraints = [models.UniqueConstraint(fields=["asset", "number"], name="one_monitor_a_number")]
+
+    def __str__(self) -> str:
+        return f"version {self.number}"
+
+    @cached_property
+    def rules(self) -> Rules:
+        return Rules(**self.rules_json)
+
+    @property
+    def target(self) -> Target | None:
+        return Target(**self.target_json) if self.target_json else None
+
+    @property
+    def settings(self) -> Settings:
+        """What to start from for the next version. The target has done its work: the threshold stands."""
+        return Settings(self.model.training, self.rules)

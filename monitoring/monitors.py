@@ -1,0 +1,134 @@
+"""Making, promoting and rolling back monitor versions. Pages and commands both come through here."""
+
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Max
+from django.utils import timezone
+
+from monitoring import assets
+from monitoring.engine.episodes import Rules
+from monitoring.engine.errors import Refusal
+from monitoring.engine.features import NO_LABELS, Labels
+from monitoring.engine.layout import DEFAULT_TRAINING, DEFAULT_WINDOW, SignalSpec
+from monitoring.engine.model import MIN_WINDOWS
+from monitoring.engine.settings import Settings, Target
+from monitoring.engine.thresholds import resolve
+from monitoring.engine.times import Span, micros, moment
+from monitoring.models import Asset, AuditEntry, Job, Monitor, TrainedModel
+from monitoring.models.base import from_json, to_json
+
+LIVE_WINDOWS = 576  # a live feed trains once it has this many: two days at five minutes
+
+
+@dataclass(frozen=True)
+class Order:
+    """What a training job is to do."""
+
+    settings: Settings
+    reason: str
+    labels: Labels = NO_LABELS
+    candidate: bool = False
+
+
+def settings_of(asset: Asset) -> Settings:
+    return asset.monitor.settings if asset.monitor else from_json(Settings, asset.first_settings or {})
+
+
+def configure(
+    asset: Asset, settings: Settings, labels: Labels, author: Any, reason: str, *, retrain: bool = False
+) -> Monitor | Job:
+    """New rules go live at once. Anything else needs a new model, which goes live when its job has succeeded."""
+    live = asset.monitor
+    if live is None or retrain or settings.training != live.model.training:
+        return order_training(asset, Order(settings, reason, labels), author)
+    return save_version(draft(live.model, settings.rules, settings.target), author, reason)
+
+
+def order_training(asset: Asset, order: Order, author: Any) -> Job:
+    """Queue a training with the signals as they are declared now. Known events count as confirmed."""
+    settings, live = order.settings, asset.monitor
+    declared = tuple(spec for signal in asset.signals.all() if (spec := signal.spec) != SignalSpec(signal.name))
+    settings = replace(settings, training=replace(settings.training, signals=declared))
+    if live and not settings.target and settings.rules.threshold == live.rules.threshold:
+        settings = replace(settings, target=live.target)  # the threshold was found for the old model
+    events = tuple(Span(event.span.start - 1, event.span.end) for event in asset.events.all())
+    labels = replace(order.labels, confirmed=order.labels.confirmed + events)
+    params = to_json(replace(order, settings=settings, labels=labels)) | {"readings": asset.readings}
+    job = Job.objects.create(asset=asset, kind=Job.Kind.TRAIN, params=params, author=author)
+    assets.announce(asset)
+    return job
+
+
+def draft(model: TrainedModel, rules: Rules, target: Target | None) -> Monitor:
+    """An unsaved version, with the target turned into a threshold on all that the model has scored."""
+    if target:
+        rules = resolve(rules, target, model.scores(), model.calibration, model.layout.width)
+    return Monitor(model=model, rules_json=to_json(rules), target_json=to_json(target))
+
+
+@transaction.atomic
+def save_version(monitor: Monitor, author: Any, reason: str, candidate: bool = False) -> Monitor:
+    monitor.asset = asset = assets.lock(monitor.model.asset)
+    monitor.number = asset.monitors.aggregate(last=Max("number", default=0))["last"] + 1
+    monitor.author, monitor.reason = author, reason[:500]
+    monitor.effective_from = None if candidate else timezone.now()
+    monitor.save()
+    if not candidate:
+        assets.touch(asset, all_episodes=True, monitor=monitor)
+    AuditEntry.record(
+        author, "trained a candidate" if candidate else "changed the monitor", asset, f"{monitor}: {reason}"
+    )
+    return monitor
+
+
+@transaction.atomic
+def adopt(version: Monitor, author: Any, reason: str) -> Monitor:
+    """Promote a candidate or roll back to an earlier version, as a new version."""
+    copy = Monitor(model=version.model, rules_json=version.rules_json, target_json=version.target_json)
+    if version.effective_from is None:
+        version.delete()
+    return save_version(copy, author, reason)
+
+
+@transaction.atomic
+def discard(candidate: Monitor, author: Any) -> None:
+    if candidate.model.monitors.exclude(effective_from=None).exists():
+        raise Refusal("Only a candidate can be discarded.")
+    AuditEntry.record(author, "discarded a candidate", candidate.asset, str(candidate))
+    candidate.model.delete()
+
+
+def first_training_until(asset: Asset) -> int | None:
+    """Where the first training range must end, if that is not simply left to the history's length."""
+    training = settings_of(asset).training
+    if training.train_until is not None or not (asset.fed_at and asset.first_reading_at and asset.last_reading_at):
+        return training.train_until
+    first, length = micros(asset.first_reading_at), micros(asset.last_reading_at - asset.first_reading_at)
+    return first + max(LIVE_WINDOWS * (training.window or DEFAULT_WINDOW), min(DEFAULT_TRAINING, length // 3))
+
+
+def still_needs(asset: Asset) -> tuple[float, str] | None:
+    """How far an untrained asset is towards its first training, and what it lacks. None once it has enough."""
+    until = first_training_until(asset)
+    if until is not None and asset.first_reading_at and asset.last_reading_at and asset.last_reading_at < moment(until):
+        lacking = moment(until) - asset.last_reading_at
+        share = 1 - lacking / (moment(until) - asset.first_reading_at)
+        hours = lacking / timedelta(hours=1)
+        amount = f"{hours:,.0f} more hours" if hours >= 2 else f"{60 * hours:.0f} more minutes"
+        return share, f"{amount} of readings, until {moment(until):%Y-%m-%d %H:%M} UTC"
+    needed = 3 * MIN_WINDOWS if until is None else 1
+    return (asset.readings / needed, f"{needed - asset.readings} more readings") if asset.readings < needed else None
+
+
+def train_when_ready(asset: Asset) -> None:
+    """Order an asset's first training. After a failure, try again only once the readings have doubled."""
+    if asset.first_settings is None or still_needs(asset) or asset.jobs.pending().exists():
+        return
+    last_try = asset.jobs.filter(kind=Job.Kind.TRAIN).last()
+    if last_try is None or asset.readings >= 2 * last_try.params["readings"]:
+        settings = settings_of(asset)
+        training = replace(settings.training, train_until=first_training_until(asset))
+        order_training(asset, Order(replace(settings, training=training), "First training"), author=None)

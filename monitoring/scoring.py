@@ -1,0 +1,101 @@
+"""Keeping a model's stored scores equal to what one pass over all the readings would give."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from django.db.models import Min, Q
+from safetensors import numpy as safetensors
+
+from monitoring.engine import pipeline
+from monitoring.engine.features import State
+from monitoring.engine.frame import Frame
+from monitoring.engine.layout import Layout
+from monitoring.engine.model import Model
+from monitoring.engine.times import BEGINNING, END, micros
+from monitoring.models import Asset, ReadingChunk, ScoreChunk, TrainedModel, WindowChunk
+from monitoring.models.chunks import split
+from monitoring.models.monitors import Weights
+
+
+@lru_cache(maxsize=64)
+def load_model(pk: int, created_at: object) -> Model:
+    """`created_at` is part of the key because a restored site may reuse a number."""
+    return Model.loads(bytes(Weights.objects.values_list("data", flat=True).get(pk=pk)))
+
+
+def horizon(asset: Asset, layout: Layout) -> int:
+    """The end of the last window that is ready: a reading has reached its end, or the feed has gone quiet."""
+    if asset.last_reading_at is None:
+        return layout.train_until
+    last = micros(asset.last_reading_at)
+    if asset.fed_at:
+        last += layout.width - 1 if asset.silent else -micros(asset.grace)
+    return max(layout.floor(last), layout.train_until)
+
+
+def nothing_to_do(asset: Asset, first: int) -> bool:
+    """Whether readings from `first` on, just stored, complete no window and change none."""
+    if not asset.monitor or asset.watermark < asset.sequence:
+        return False
+    model = asset.monitor.model
+    return first > model.scored_until >= horizon(asset, model.layout)
+
+
+@dataclass
+class Step:
+    """A bounded batch of scoring, computed outside any transaction."""
+
+    model: TrainedModel
+    after: int  # whatever is stored after this is replaced
+    chunks: list[WindowChunk | ScoreChunk]
+    rewound: bool
+    final: bool
+
+    def save(self) -> None:
+        model = self.model
+        if self.rewound:
+            kept = model.window_chunks.filter(last__gt=self.after).frame(BEGINNING, self.after)
+            for chunks in (model.window_chunks, model.score_chunks):
+                chunks.filter(last__gt=self.after).delete()
+            self.chunks += window_chunks(model, kept)
+        for chunk in self.chunks:
+            chunk.save()
+        model.save(update_fields=["watermark", "scored_until", "rescored_from", "outdated"])
+
+
+def window_chunks(model: TrainedModel, windows: Frame) -> list[WindowChunk]:
+    return [WindowChunk.of(part, model=model) for part in split(windows)]
+
+
+def checkpoint(model: TrainedModel, before: int, detector: Model) -> tuple[int, State]:
+    if row := model.score_chunks.filter(last__lt=before).values_list("last", "state").last():
+        return row[0], safetensors.load(bytes(row[1]))
+    return model.layout.train_until, detector.state
+
+
+def step(asset: Asset, model: TrainedModel) -> Step:
+    """Score the next stride. Late or withdrawn readings first rewind to the checkpoint before them."""
+    layout, detector = model.layout, load_model(model.pk, model.created_at)
+    news = asset.imports.filter(sequence__gt=model.watermark, sequence__lte=asset.sequence).aggregate(
+        changed=Min("first", filter=Q(last__gt=layout.train_until - layout.lookback), default=END),
+        trained=Min("first", filter=Q(last__gte=layout.train_from), default=END),
+    )
+    rewound = news["changed"] <= model.scored_until
+    after, state = checkpoint(model, news["changed"] if rewound else END, detector)
+    if not rewound:
+        after = model.scored_until
+    until = max(after, horizon(asset, layout))
+    history = ReadingChunk.objects.of_asset(asset).history(after - layout.lookback, until)
+    chunks: list[WindowChunk | ScoreChunk] = []
+    model.scored_until = after
+    if span := next(history.strides(after, until, layout.width), None):
+        windows, state = pipeline.score(history, layout, detector, state, span)
+        if len(windows):
+            packed = safetensors.save({name: array.copy() for name, array in state.items()})
+            chunks = [ScoreChunk.of(windows.only(pipeline.SCORE_COLUMNS), model=model, state=packed)]
+            chunks += window_chunks(model, windows)
+        model.scored_until = span.end
+    model.watermark = asset.sequence
+    model.outdated |= news["trained"] <= layout.train_until
+    model.rescored_from = after if model.rescored_from is None else min(after, model.rescored_from)
+    return Step(model, after, chunks, rewound, final=model.scored_until == until)

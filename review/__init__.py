@@ -1,0 +1,1 @@
+"""What people conclude: the queue, labels, evidence and export."""

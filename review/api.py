@@ -1,0 +1,3 @@
+from ninja import Router
+
+reading, labelling, exporting = Router(), Router(), Router()

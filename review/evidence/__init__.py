@@ -1,0 +1,1 @@
+"""What an analyst looks at: charts, similar episodes, timelines and the fleet."""

@@ -1,0 +1,1 @@
+"""The wiring: settings, URLs, Celery, sign-in and the commands."""

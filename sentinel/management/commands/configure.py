@@ -1,0 +1,26 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from monitoring import assets, monitors
+from monitoring.engine.errors import Refusal
+from review import labels
+from sentinel.management import base
+from sentinel.management.catching_up import catch_up
+
+
+class Command(base.SiteCommand):
+    help = "Make a new monitor version from the options given, and wait until its episodes are there."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("name", metavar="ASSET")
+        parser.add_argument("--reason", required=True, metavar="TEXT", help="why, for the version history")
+        parser.add_argument("--retrain", action="store_true", help="train again even if no option asks for it")
+        base.add_monitor_options(parser)
+
+    def handle(self, *, name: str, reason: str, retrain: bool, **options: Any) -> None:
+        if not reason.strip():
+            raise Refusal("Give a reason: it is what the version history shows.")
+        asset = assets.get(name)
+        settings = base.monitor_settings(options, monitors.settings_of(asset))
+        monitors.configure(asset, settings, labels.intervals(asset), None, reason, retrain=retrain)
+        self.stdout.write(catch_up(asset))

@@ -1,0 +1,111 @@
+import csv
+import tempfile
+from argparse import ArgumentParser
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from monitoring import parquet
+from monitoring.engine.errors import Refusal
+from monitoring.engine.evaluation import evaluate
+from monitoring.engine.history import History
+from monitoring.engine.pipeline import Backtest, backtest
+from monitoring.engine.settings import Settings
+from monitoring.engine.times import SECOND, format_duration, iso
+from monitoring.engine.windows import MIN_COVERAGE, WindowState
+from monitoring.readers import ReadOptions, Report, read_file
+from monitoring.spreadsheets import as_text
+from sentinel.management import base
+
+MAX_WINDOWS = 50_000_000
+BLOCK = 500_000
+
+
+class Command(base.Command):
+    help = "Backtest files with no database. Writes scores.csv and episodes.csv, and prints a summary."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("files", nargs="+", type=Path, metavar="FILE")
+        parser.add_argument("--out", required=True, type=Path, metavar="DIR")
+        base.add_reading_options(parser)
+        base.add_monitor_options(parser)
+
+    def handle(self, *, files: list[Path], out: Path, **options: Any) -> None:
+        settings = base.monitor_settings(options, Settings())
+        scratch = next(folder for folder in (out, *out.resolve().parents) if folder.is_dir())
+        with tempfile.TemporaryFile(dir=scratch) as spool, base.progress_bar("Reading") as progress:
+            history, notes = read(files, base.reading_options(options), spool, progress)
+            progress(0, "Training")
+            result = backtest(history, settings, progress=lambda share: progress(share, "Scoring"))
+        self.stderr.write("\n".join(notes), str)
+        out.mkdir(parents=True, exist_ok=True)
+        write_scores(result, out / "scores.csv")
+        write_episodes(result, out / "episodes.csv")
+        self.stdout.write(summary(result, settings.training.detector, out))
+
+
+def read(files: list[Path], options: ReadOptions, spool: IO[bytes], progress: Callable) -> tuple[History, list[str]]:
+    history, names, notes = History([]), set[str](), []
+    for path in files:
+        for frame in filter(len, read_file(path, options, report := Report(), progress)):
+            frame = frame.spelt_as(names)
+            names.update(frame.columns)
+            history.count_new(frame, report.discount)
+            history.spool(frame, spool)
+        notes += [f"{path.name}:", *(f"  {line}" for line in report.lines())]
+    return history, notes
+
+
+def write_scores(result: Backtest, path: Path) -> None:
+    """One row for every window after training, those in a gap included."""
+    width, curve = result.layout.width, result.curve
+    if (curve.horizon - result.layout.train_until) // width > MAX_WINDOWS:
+        raise Refusal(f"scores.csv would have over {MAX_WINDOWS:,} rows. Use a longer window, or a shorter history.")
+    names = parquet.strings([state.name.lower() for state in WindowState])
+    style = arrow_csv.WriteOptions(include_header=False, quoting_style="none")
+    with path.open("wb") as file:
+        file.write(b"window_end,state,score,intensity\n")
+        for after in range(result.layout.train_until, curve.horizon, BLOCK * width):
+            ends = np.arange(after + width, min(after + BLOCK * width, curve.horizon) + 1, width)
+            windows = result.windows.between(after, ends[-1])
+            states = np.full(len(ends), WindowState.NO_DATA, dtype=np.uint8)
+            states[(windows.times - ends[0]) // width] = windows["state"]
+            numbers = np.full((2, len(ends)), np.nan)
+            scored = states == WindowState.SCORED
+            numbers[0, scored] = windows["score"][windows["state"] == WindowState.SCORED]
+            numbers[1, scored] = curve.since(after).intensity[: scored.sum()]
+            stamps = np.datetime_as_string(ends.view("datetime64[us]"), "ms" if width % SECOND else "s", "UTC")
+            columns = [parquet.strings(stamps), names.take(parquet.to_arrow(states)), *map(parquet.nullable, numbers)]
+            arrow_csv.write_csv(pa.Table.from_arrays(columns, list("abcd")), file, style)
+
+
+def write_episodes(result: Backtest, path: Path) -> None:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(["rank", "start", "raised_at", "end", "peak_intensity", "top_signals", "severity", "ending"])
+        for rank, episode in enumerate(sorted(result.episodes, key=lambda episode: -episode.severity), 1):
+            signals = as_text("|".join(result.top_signals(episode)))
+            writer.writerow([rank, *map(iso, episode[:3]), episode.peak, signals, episode.severity, episode.ending])
+
+
+def summary(result: Backtest, detector: str, out: Path) -> str:
+    layout, workload = result.layout, evaluate(result.curve, result.episodes, [])
+    total = (result.curve.horizon - layout.train_until) // layout.width
+    lost = (result.windows["coverage"] < MIN_COVERAGE).sum(axis=0)
+    costs = [f"{spec.name} {count:,}" for spec, count in zip(layout.modelled, lost, strict=True) if count]
+    unused = [f"{spec.name} ({spec.kind})" for spec in layout.signals if spec not in layout.modelled]
+    lines = [
+        f"Trained {detector} on {len(layout.modelled)} signals until {iso(layout.train_until)}, "
+        f"in {format_duration(layout.width)} windows.",
+        unused and f"Not scored: {', '.join(unused)}.",
+        f"Scored {len(result.curve.ends):,} of {total:,} later windows ({len(result.curve.ends) / total:.1%}).",
+        costs and f"Windows with readings in which a signal was missing: {', '.join(costs)}.",
+        f"Episodes at a threshold of {result.rules.threshold:.3g}: {workload.episodes:,} "
+        f"({workload.episodes_per_day:.2f} a day, {workload.time_in_alert:.1%} of the time in alert).",
+        f"Wrote {out / 'scores.csv'} and {out / 'episodes.csv'}.",
+    ]
+    return "\n".join(str(line) for line in lines if line)

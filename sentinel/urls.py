@@ -1,0 +1,19 @@
+from django.contrib.auth import views as auth
+from django.contrib.auth.decorators import login_not_required
+from django.urls import include, path
+
+from sentinel.api import api
+
+api_patterns, *api_names = api.urls
+for pattern in api_patterns:
+    login_not_required(pattern.callback)  # the API checks tokens, not sessions
+
+urlpatterns = [
+    path("", include("review.urls")),
+    path("", include("review.evidence.urls")),
+    path("manage/", include("workbench.site.urls")),
+    path("manage/", include("workbench.tuning.urls")),
+    path("accounts/login/", auth.LoginView.as_view(), name="login"),
+    path("accounts/logout/", auth.LogoutView.as_view(), name="logout"),
+    path("api/v1/", (api_patterns, *api_names)),
+]

@@ -1,0 +1,1 @@
+"""Looking after the site: assets, files, signals and jobs."""

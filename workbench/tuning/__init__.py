@@ -1,0 +1,1 @@
+"""Tuning a monitor: thresholds, evaluation, models and maintenance."""
