@@ -1,0 +1,134 @@
+"""Form fields and forms that several of the admin's pages share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+from django import forms
+
+from monitoring.engine.detectors import DETECTORS
+from monitoring.engine.errors import Refusal
+from monitoring.engine.layout import Running
+from monitoring.engine.settings import Training
+from monitoring.engine.times import format_duration, micros, moment, parse_duration
+from monitoring.models import Asset
+
+ADAPTIVE = ("assm",)  # named here, because asking a detector would import it
+
+
+@contextmanager
+def beside(form: forms.BaseForm, field: str | None) -> Iterator[None]:
+    """Show a Refusal beside a field of the form, or above all of them."""
+    try:
+        yield
+    except Refusal as refusal:
+        form.add_error(field, str(refusal))
+
+
+class DurationField(forms.CharField):
+    """Typed as on the command line, such as 5min. Cleans to a timedelta, or to None if left empty."""
+
+    def prepare_value(self, value: Any) -> Any:
+        return format_duration(micros(value)) if isinstance(value, timedelta) else value
+
+    def to_python(self, value: Any) -> Any:
+        text = super().to_python(self.prepare_value(value))
+        try:
+            return timedelta(microseconds=parse_duration(text)) if text else None
+        except Refusal as refusal:
+            raise forms.ValidationError(str(refusal)) from refusal
+
+    def run_validators(self, value: Any) -> None:
+        """Those of a CharField are for text."""
+
+
+class TimeField(forms.DateTimeField):
+    """An instant, shown and typed in the user's zone."""
+
+    widget = forms.DateTimeInput({"type": "datetime-local", "step": 1}, "%Y-%m-%dT%H:%M:%S")
+
+
+class ReasonField(forms.CharField):
+    def __init__(self, **options: Any) -> None:
+        missing = {"required": "Say why, for the history of changes."}
+        super().__init__(**{"max_length": 400, "error_messages": missing} | options)
+
+
+def duration(length: int | None) -> timedelta | None:
+    return timedelta(microseconds=length) if length else None
+
+
+class TrainingForm(forms.Form):
+    """Starts from a Training, and once valid holds the changed one as `training`."""
+
+    detector = forms.ChoiceField(choices=lambda: [(name, name) for name in DETECTORS])
+    window = DurationField(required=False, help_text="Such as 30s or 5min. Empty: chosen from the data.")
+    train_from = TimeField(label="Train from", required=False, help_text="Empty: the first reading.")
+    train_until = TimeField(label="Train until", required=False, help_text="Empty: 30 days, or a third of the history.")
+    running_signal = forms.ChoiceField(label="Running while", required=False)
+    running_when = forms.ChoiceField(label="Is", choices=[("above", "above"), ("below", "below")], required=False)
+    running_value = forms.FloatField(label="Value", required=False)
+    settle = DurationField(label="Settling time", required=False, help_text="Not judged for this long after a start.")
+    adapt = forms.BooleanField(
+        label="Adapt online", required=False, help_text=f"Follows slow change. Only for {', '.join(ADAPTIVE)}."
+    )
+
+    def __init__(self, data: Any = None, *, asset: Asset, training: Training, **options: Any) -> None:
+        self.asset, self.training = asset, training
+        initial: dict[str, Any] = {
+            "detector": training.detector,
+            "window": duration(training.window),
+            "train_from": None if training.train_from is None else moment(training.train_from),
+            "train_until": None if training.train_until is None else moment(training.train_until),
+            "adapt": training.options.get("adapt", False),
+        }
+        if running := training.running:
+            initial |= {"running_signal": running.signal, "running_when": "above" if running.above else "below"}
+            initial |= {"running_value": running.value, "settle": duration(running.settle)}
+        super().__init__(data, initial=initial | options.pop("initial", {}), **options)
+        signals = [(signal.name, str(signal)) for signal in asset.signals.all()]
+        self.fields["running_signal"].choices = [("", "Always running"), *signals]  # type: ignore[attr-defined]
+
+    def clean(self) -> None:
+        given = self.cleaned_data
+        window, start, end = (self.micros(name) for name in ("window", "train_from", "train_until"))
+        detector = given.get("detector", self.training.detector)
+        options = dict(self.training.options) if detector == self.training.detector else {}
+        options.pop("adapt", None)
+        if given.get("adapt"):
+            options["adapt"] = True
+            if detector not in ADAPTIVE:
+                self.add_error("adapt", f"The {detector} detector cannot adapt. Choose {' or '.join(ADAPTIVE)}.")
+        self.training = replace(self.training, detector=detector, options=options, running=self.running())
+        with beside(self, "window"):
+            self.training = replace(self.training, window=window)
+        with beside(self, "train_until"):
+            self.training = replace(self.training, train_from=start, train_until=end)
+        first, last = self.asset.first_reading_at, self.asset.last_reading_at
+        if first and last:
+            if start is not None and start >= micros(last):
+                self.add_error("train_from", "There are no readings after this. Choose an earlier start.")
+            if end is not None and not micros(first) < end <= micros(last):
+                self.add_error("train_until", "This lies outside the readings. Choose a time within them.")
+
+    def micros(self, name: str) -> int | None:
+        """The page shows whole seconds, so a value that was left alone is kept as it was."""
+        value, before = self.cleaned_data.get(name), getattr(self.training, name)
+        if value is None:
+            return None
+        return (
+            before if before is not None and name != "window" and 0 <= before - micros(value) < 10**6 else micros(value)
+        )
+
+    def running(self) -> Running | None:
+        given = self.cleaned_data
+        if not given.get("running_signal"):
+            return None
+        if given.get("running_value") is None:
+            if "running_value" not in self.errors:
+                self.add_error("running_value", "Give the value that parts running from stopped, such as 0.5.")
+            return None
+        settle = micros(given.get("settle") or timedelta())
+        return Running(given["running_signal"], given["running_value"], given.get("running_when") != "below", settle)
