@@ -26,5 +26,12 @@ class Registry(Mapping[str, type[Detector]]):
         return len(self.titles)
 
 
-DETECTORS = Registry(mad="MedianDeviation", iforest="IsolationForest")
-DEFAULT_DETECTOR = "mad"
+DETECTORS = Registry(
+    assm="ASSM",
+    mad="MedianDeviation",
+    iforest="IsolationForest",
+    kalman="Kalman",
+    lstm="LSTM",
+    transformer="Transformer",
+)
+DEFAULT_DETECTOR = "assm"

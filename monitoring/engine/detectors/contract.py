@@ -16,12 +16,18 @@ Options: TypeAlias = dict[str, Any]
 WIDE = 4.0
 """A feature is outside its expected range when it is this many of its usual errors away."""
 
+DIVERGED = (
+    "Training diverged, so no new model was made. Look for impossible readings in the training period and give "
+    "their signals a valid range, or choose another period or detector."
+)
+
 
 @dataclass(frozen=True)
 class Training:
-    """Standardised training windows. The rows of `held_out` are for calibration, and must not be fitted."""
+    """Standardised training windows. The ordinary ones are split in time into `fitted` and `held_out`."""
 
-    values: Floats  # window × feature; NaN where missing
+    values: Floats  # window × feature; NaN where missing or wild, and throughout confirmed faults
+    faults: Floats  # the rows of `confirmed`, as they were
     ticks: Times  # each window's end, counted in windows, so that a gap shows as a jump
     floor: Floats  # each feature's noise floor: no error should be taken as smaller than this
     fitted: Mask
@@ -35,14 +41,15 @@ class Detector(ABC):
     """Works in standardised units. All that it learns is in `weights`, all that it remembers in the state."""
 
     defaults: ClassVar[Options] = {}
+    least_unit: ClassVar[float] = 1.0  # a score that is ordinary however still the calibration windows were
 
     def __init__(self, options: Options, weights: Weights) -> None:
         self.options = self.defaults | options
         self.weights = weights
 
     @abstractmethod
-    def fit(self, training: Training) -> None:
-        """Fill `weights` with plain arrays."""
+    def fit(self, training: Training) -> Floats:
+        """Fill `weights` with plain arrays. Returns each window's score, or NaN if the weights were fitted on it."""
 
     @abstractmethod
     def score(self, values: Floats, ticks: Times, state: State) -> Scored:

@@ -15,6 +15,7 @@ from monitoring.engine.features import Scored, State
 from monitoring.engine.times import Floats, Times
 
 TREES, SAMPLE, DEPTH = 100, 256, 8
+UNCUT = np.finfo(np.float32).max
 BLOCK = 128  # windows walked together; their nodes fit the processor's cache
 
 
@@ -22,8 +23,10 @@ class IsolationForest(MedianDeviation):
     """Scores a window by how few random cuts isolate it. Beyond the training range all values look alike to it,
     and trees give no expected value, so ranges and deviations are those of the median and MAD."""
 
-    def fit(self, training: Training) -> None:
-        super().fit(training)
+    least_unit = 0.5
+
+    def learn(self, training: Training) -> None:
+        super().learn(training)
         values = np.nan_to_num(training.values[training.fitted])
         self.weights |= grow(values, training.rng)
         self.weights["constant"] = np.flatnonzero(np.ptp(values, axis=0) == 0)
@@ -60,7 +63,7 @@ def grow(values: Floats, rng: np.random.Generator) -> dict[str, np.ndarray]:
     cells = values.astype(np.float32)
     rows = np.concatenate([rng.choice(len(values), size, replace=False) for _ in range(TREES)])
     nodes = np.repeat(np.arange(TREES, 2 * TREES), size)
-    feature, cut = np.zeros(TREES << DEPTH, np.int32), np.full(TREES << DEPTH, np.inf, np.float32)
+    feature, cut = np.zeros(TREES << DEPTH, np.int32), np.full(TREES << DEPTH, UNCUT, np.float32)
     depths = np.zeros(len(rows))
     for _ in range(DEPTH):
         parents, starts = np.unique(nodes, return_index=True)
@@ -70,8 +73,8 @@ def grow(values: Floats, rng: np.random.Generator) -> dict[str, np.ndarray]:
         low, high = low[np.arange(len(parents)), chosen], high[np.arange(len(parents)), chosen]
         feature[parents] = chosen
         # A node that cannot be split sends everything left, and adds no depth.
-        cut[parents] = np.where(high > low, low + (high - low) * rng.random(len(parents)), np.inf)
-        depths += np.isfinite(cut[nodes])
+        cut[parents] = np.where(high > low, low + (high - low) * rng.random(len(parents)), UNCUT)
+        depths += cut[nodes] < UNCUT
         nodes = 2 * nodes + (cells[rows, feature[nodes]] > cut[nodes])
         order = np.argsort(nodes, kind="stable")
         nodes, rows, depths = nodes[order], rows[order], depths[order]

@@ -12,7 +12,11 @@ class MedianDeviation(Detector):
     """How far the features are from their training medians. It has no memory, so it sees neither drift as
     ordinary nor a broken relation as odd; it suits slow signals with one operating point."""
 
-    def fit(self, training: Training) -> None:
+    def fit(self, training: Training) -> Floats:
+        self.learn(training)
+        return np.where(training.held_out, self.score(training.values, training.ticks, {}).scores, np.nan)
+
+    def learn(self, training: Training) -> None:
         distance = np.abs(training.values[training.fitted])  # standardised values are centred on the median
         # The MAD of a signal that rests in one state is zero, or nearly: its ordinary range then sets the scale.
         spread = np.maximum(1.4826 * quantile(distance, 0.5), quantile(distance, 0.999) / WIDE)

@@ -1,0 +1,64 @@
+"""The scoring that every forecasting detector shares. They differ only in how they predict the next window."""
+
+import numpy as np
+
+from monitoring.engine.detectors import levels, relations, views
+from monitoring.engine.detectors.contract import Detector, Training
+from monitoring.engine.features import Scored, State
+from monitoring.engine.times import BEGINNING, Floats, Times
+
+BRIDGED = 2  # over a longer gap, the window before it says nothing of the one after
+
+
+class Forecaster(Detector):
+    """Predicts each window linearly from the last. Subclasses change what it predicts from, or correct it."""
+
+    least_unit = 2.0
+
+    def fit(self, training: Training) -> Floats:
+        values, floor, weights = training.values, training.floor, self.weights
+        weights |= levels.fit(values, floor) | {"group": relations.group(values)}
+        state = Forecaster.start(self) | self.prepare(training)
+        own, before = self.recall(values, training.ticks, state)
+        residuals = relations.fit_forecast(weights, values, before, floor)
+        residuals, unseen = self.learn(training, own, residuals)
+        surprises = relations.fit_surprise(weights, residuals, np.isnan(before), floor)
+        del before, residuals
+        views.fit(weights, values, own, surprises, floor, levels.wander(values))
+        weights["size"] /= weights.get("emphasis", 1)
+        return np.where(unseen, views.judge(weights, values, own, surprises, surprises, state).scores, np.nan)
+
+    def start(self) -> State:
+        width = len(self.weights["group"])
+        last = {"tick": np.array([BEGINNING]), "last": np.full(width, np.nan)}
+        return last | levels.start(self.weights) | views.start(width)
+
+    def score(self, values: Floats, ticks: Times, state: State) -> Scored:
+        own, before = self.recall(values, ticks, state)
+        residuals = self.correct(values, own, values - relations.forecast(self.weights, before), state)
+        surprises, errors = relations.surprise(self.weights, residuals, np.isnan(before))
+        return views.judge(self.weights, values, own, surprises, errors, state)
+
+    def recall(self, values: Floats, ticks: Times, state: State) -> tuple[levels.Levels, Floats]:
+        gaps = np.clip(np.diff(ticks, prepend=state["tick"]) - 1, 0, levels.PATIENCE)
+        state["tick"] = ticks[-1:].copy()
+        before = self.predictors(values, gaps, state)
+        before[gaps > BRIDGED] = np.nan
+        return levels.expect(self.weights, values, gaps, state), before
+
+    def prepare(self, training: Training) -> State:
+        """Fit whatever `predictors` needs, and return its first state."""
+        return {}
+
+    def predictors(self, values: Floats, gaps: Times, state: State) -> Floats:
+        """For each window, one number a feature that was known before it."""
+        before = np.vstack([state["last"], values[:-1]])
+        state["last"] = values[-1].copy()
+        return before
+
+    def learn(self, training: Training, own: levels.Levels, residuals: Floats) -> tuple[Floats, np.ndarray]:
+        """Fit `correct`. Returns the corrected residuals, and the windows that it was not fitted on."""
+        return residuals, training.fitted | training.held_out
+
+    def correct(self, values: Floats, own: levels.Levels, residuals: Floats, state: State) -> Floats:
+        return residuals

@@ -1,0 +1,138 @@
+"""A network that predicts what the linear forecast leaves. It counts only for features where it clearly wins."""
+
+from abc import abstractmethod
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from monitoring.engine.detectors.contract import Training
+from monitoring.engine.detectors.forecaster import Forecaster
+from monitoring.engine.detectors.levels import Levels
+from monitoring.engine.detectors.relations import forecast
+from monitoring.engine.detectors.scaling import root_mean_square
+from monitoring.engine.features import Scored, State
+from monitoring.engine.times import Floats, Mask, Times
+
+if TYPE_CHECKING:
+    from torch import nn
+
+WIDTH = 32
+CLIP = 5.0  # on inputs: a network says anything at all about values that it never saw
+LEAST_GAIN, LEAST_CERTAINTY = 0.1, 3.0  # of the held-out squared error; standard errors of that gain
+BATCH, ADAPTATION_RATE, ADAPTATION_LIMIT = 32, 0.05, 1.5
+
+
+class Neural(Forecaster):
+    """Options: `network` is "auto", "always" or "never"; `class_weight` is the weight of reviewers' labels in the
+    loss; `adapt` lets the last layer go on learning from ordinary windows."""
+
+    defaults = {"network": "auto", "class_weight": 0.1, "adapt": False}
+
+    @abstractmethod
+    def encoder(self, inputs: int) -> "nn.Module":
+        """A torch module from batch × time × input to batch × time × WIDTH, which sees nothing later than its time."""
+
+    @abstractmethod
+    def encode(self, inputs: Floats, state: State) -> Floats:
+        """The same with the trained weights, for one stream. What it must remember, it adds to `state`."""
+
+    def learn(self, training: Training, own: Levels, residuals: Floats) -> tuple[Floats, Mask]:
+        if self.options["network"] == "never":
+            return super().learn(training, own, residuals)
+        from monitoring.engine.detectors.training import train
+
+        weights = self.weights
+        weights["error"] = np.maximum(root_mean_square(residuals), training.floor)
+        values, shown = self.with_faults(training, residuals)
+        inputs = self.inputs(values, own, shown)
+        encoder = self.encoder(inputs.shape[1])
+        targets = shown / weights["error"]
+        weights |= train(encoder, inputs, targets, training, self.options["class_weight"], ahead=1)
+        weights["trusted"] = np.ones(residuals.shape[1])
+        corrected = self.correct(training.values, own, residuals, self.start_network())
+        if self.options["network"] == "auto":
+            weights["trusted"] *= clearly_smaller(corrected[training.held_out], residuals[training.held_out])
+        if weights["trusted"].any():
+            return np.where(weights["trusted"], corrected, residuals), training.held_out
+        if not self.options["adapt"]:
+            for name in [name for name in weights if name.startswith(("encoder.", "head."))]:
+                del weights[name]
+        return super().learn(training, own, residuals)
+
+    def with_faults(self, training: Training, residuals: Floats) -> tuple[Floats, Floats]:
+        """The values and residuals with the confirmed faults put back, for the class loss to see."""
+        if not training.confirmed.any():
+            return training.values, residuals
+        values = training.values.copy()
+        values[training.confirmed] = training.faults
+        before = self.recall(values, training.ticks, Forecaster.start(self))[1]
+        return values, np.where(training.confirmed[:, None], values - forecast(self.weights, before), residuals)
+
+    def fit(self, training: Training) -> Floats:
+        scores = super().fit(training)
+        if self.options["adapt"] and self.has_network:
+            top = np.nanquantile(np.where(training.confirmed, np.nan, scores), 0.99)
+            self.weights["adaptation_limit"] = np.array(ADAPTATION_LIMIT * top)
+        return scores
+
+    @property
+    def has_network(self) -> bool:
+        return "head.out.weight" in self.weights
+
+    def start(self) -> State:
+        return super().start() | (self.start_network() if self.has_network else {})
+
+    def start_network(self) -> State:
+        state = {"hidden": np.zeros(WIDTH)}
+        if "adaptation_limit" in self.weights:
+            shape = WIDTH + 1, len(self.weights["error"])
+            state |= {"adjustment": np.zeros(shape), "pending": np.zeros(shape), "seen": np.zeros(1, np.int64)}
+        return state
+
+    def inputs(self, values: Floats, own: Levels, residuals: Floats) -> Floats:
+        """Distances from the baseline, which drift leaves in range, and the linear forecast's errors."""
+        inputs = np.hstack([values - own.baseline, residuals / self.weights["error"]]).clip(-CLIP, CLIP)
+        return np.where(np.isnan(inputs), 0, inputs)
+
+    def head(self, hidden: Floats) -> tuple[Floats, Floats]:
+        """The paper's projection f: its inner layer, and its output."""
+        basis = np.maximum(hidden @ self.weights["head.in.weight"].T + self.weights["head.in.bias"], 0)
+        return basis, basis @ self.weights["head.out.weight"].T + self.weights["head.out.bias"]
+
+    def correct(self, values: Floats, own: Levels, residuals: Floats, state: State) -> Floats:
+        if not self.has_network:
+            return residuals
+        weights = self.weights
+        hidden = np.vstack([state["hidden"], self.encode(self.inputs(values, own, residuals), state)])
+        state["hidden"] = hidden[-1].copy()
+        basis, correction = self.head(hidden[:-1])
+        correction *= weights["trusted"]
+        if "adjustment" in state:
+            basis = np.column_stack([basis, np.ones(len(basis))])
+            correction += basis @ state["adjustment"]
+            state |= {"basis": basis, "errors": residuals / weights["error"] - correction}  # for `score` to take
+        return residuals - correction * weights["error"]
+
+    def score(self, values: Floats, ticks: Times, state: State) -> Scored:
+        """With adaptation: normalised least mean squares, applied at every BATCH-th window however they arrive."""
+        if "adjustment" not in state:
+            return super().score(values, ticks, state)
+        cuts, parts = np.arange(BATCH - state["seen"][0] % BATCH, len(values), BATCH), []
+        for batch in zip(np.split(values, cuts), np.split(ticks, cuts), strict=True):
+            parts.append(scored := super().score(*batch, state))
+            ordinary = scored.scores <= self.weights["adaptation_limit"]
+            basis, errors = state.pop("basis")[ordinary], np.nan_to_num(state.pop("errors")[ordinary])
+            state["pending"] += (basis / np.square(basis).sum(axis=1, keepdims=True)).T @ errors.clip(-CLIP, CLIP)
+            state["seen"] += len(ordinary)
+            if state["seen"][0] % BATCH == 0:
+                state["adjustment"] += ADAPTATION_RATE / BATCH * state["pending"]
+                state["pending"][:] = 0
+        names = "scores", "deviations", "expected", "tolerance"
+        return replace(scored, **{name: np.concatenate([getattr(part, name) for part in parts]) for name in names})
+
+
+def clearly_smaller(errors: Floats, than: Floats) -> Mask:
+    gains = np.nan_to_num(than**2 - errors**2)
+    gain, doubt = gains.mean(axis=0), gains.std(axis=0) / np.sqrt(len(gains))
+    return (gain > LEAST_GAIN * np.nan_to_num(than**2).mean(axis=0)) & (gain > LEAST_CERTAINTY * doubt)

@@ -1,0 +1,112 @@
+"""Five views of each feature, pooled into one score, with the expected range that explains it."""
+
+import numpy as np
+from numba import njit
+
+from monitoring.engine.detectors.contract import WIDE, Weights
+from monitoring.engine.detectors.levels import PULL, Levels, average
+from monitoring.engine.detectors.scaling import quantile, root_mean_square
+from monitoring.engine.features import Scored, State
+from monitoring.engine.times import Floats
+
+SUDDEN, SLOW, RELATION = range(3)  # the relation is then seen over each of its spans
+SPANS = np.array([1, 8, 1, 6, 24])  # windows over which each view is averaged
+EMPHASIS = np.array([1, 1, 1, 1.4, 1.4])
+DRIFT_SPAN = 6000  # windows over which a small lasting bias in a relation becomes ordinary
+SLACK = 3.0  # usual errors by which an average may exceed the present window before it is let go
+KNEE = 3.0
+Q, ALPHA, AP, ES2, ESR = 5, 0.5, 0.3, 60, 30
+
+
+def fit(weights: Weights, values: Floats, levels: Levels, surprises: Floats, floor: Floats, wander: Floats) -> None:
+    """Find each view's usual size in the training windows."""
+    width = len(floor)
+    weights["noise"] = np.array([np.ones(width), weights["slow_error"], *[usual(surprises, 1)[0]] * 3])
+    views = look(weights, values, levels, surprises, start(width))
+    least = [floor / np.sqrt(span) if view == SLOW else 1 / np.sqrt(span) for view, span in enumerate(SPANS)]
+    size, power = np.array([usual(*pair) for pair in zip(views, least, strict=True)]).swapaxes(0, 1)
+    # What a wandering feature did in training says little of where it may go.
+    size[SLOW] *= 1 + ES2 * wander**2
+    size[RELATION:] *= 1 + ESR * wander
+    weights |= {"size": size / EMPHASIS[:, None], "power": power}
+
+
+def usual(view: Floats, least: Floats | float) -> tuple[Floats, Floats]:
+    """A view's usual size, and the power that tames its large values: less than 1 if it had a heavy tail."""
+    typical, top = np.maximum(root_mean_square(view), least), quantile(np.abs(view), 0.999)
+    # A normal distribution's 99.9th percentile is 3.3 deviations out.
+    return np.maximum(typical, top / Q), np.clip((3.3 * typical / np.maximum(top, typical)) ** AP, ALPHA, 1)
+
+
+def start(width: int) -> State:
+    return {"bias": np.zeros(width), "averages": np.zeros((len(SPANS), width))}
+
+
+def look(weights: Weights, values: Floats, levels: Levels, surprises: Floats, state: State) -> Floats:
+    """View × window × feature."""
+    noise = weights["noise"]
+    bias = average(surprises, np.full(values.shape[1], 2 / DRIFT_SPAN), PULL * noise[RELATION], state["bias"])
+    views = np.empty((len(SPANS), *values.shape))
+    views[SUDDEN] = (values - levels.level) / levels.error
+    views[SLOW] = values - levels.baseline
+    views[RELATION:] = surprises - bias
+    smooth(views, 2 / (SPANS + 1), SLACK * noise, state["averages"])
+    return views
+
+
+def judge(weights: Weights, values: Floats, levels: Levels, surprises: Floats, errors: Floats, state: State) -> Scored:
+    views = look(weights, values, levels, surprises, state)
+    related = values - surprises * errors
+    terms, expected, tolerance = pool(views, weights["size"], weights["power"], *levels, related, errors)
+    return Scored(terms.sum(axis=1) ** 0.25, np.sqrt(terms), expected, tolerance, state)
+
+
+@njit(cache=True, nogil=True)
+def smooth(views: Floats, rates: Floats, slack: Floats, means: Floats) -> None:
+    """Average in place. An average that the present window contradicts starts afresh, so a fault leaves no tail."""
+    for v in range(views.shape[0]):
+        for t in range(views.shape[1]):
+            for j in range(views.shape[2]):
+                value = views[v, t, j]
+                if not np.isnan(value):
+                    mean = means[v, j] + rates[v] * (value - means[v, j])
+                    if not min(value, 0.0) - slack[v, j] <= mean <= max(value, 0.0) + slack[v, j]:
+                        mean = value - min(max(value, -slack[v, j]), slack[v, j])
+                    views[v, t, j] = means[v, j] = mean
+
+
+@njit(cache=True, nogil=True)
+def pool(
+    views: Floats,
+    size: Floats,
+    power: Floats,
+    level: Floats,
+    error: Floats,
+    baseline: Floats,
+    related: Floats,
+    spread: Floats,
+) -> tuple[Floats, Floats, Floats]:
+    """Sum the views' fourth powers, so that one deviant feature is not lost among hundreds of calm ones.
+
+    The expected range is that of the first view which the feature has left, or else that of its relation.
+    """
+    terms, expected, tolerance = np.empty(level.shape), np.empty(level.shape), np.empty(level.shape)
+    for t in range(level.shape[0]):
+        for j in range(level.shape[1]):
+            total, shown = 0.0, RELATION
+            for v in range(len(size) - 1, -1, -1):
+                far = abs(views[v, t, j]) / size[v, j]
+                if far > WIDE:
+                    shown = v
+                if far > KNEE:
+                    far = KNEE * (far / KNEE) ** power[v, j]
+                if far > 0:  # not NaN
+                    total += far * far * far * far
+            terms[t, j] = total
+            if shown == SUDDEN:
+                expected[t, j], tolerance[t, j] = level[t, j], WIDE * size[SUDDEN, j] * error[t, j]
+            elif shown == SLOW or np.isnan(related[t, j]):
+                expected[t, j], tolerance[t, j] = baseline[t, j], WIDE * size[SLOW, j]
+            else:
+                expected[t, j], tolerance[t, j] = related[t, j], WIDE * size[shown, j] * spread[t, j]
+    return terms, expected, tolerance
