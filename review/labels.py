@@ -1,6 +1,115 @@
+"""Giving and undoing verdicts. A label covers only the time that its reviewer saw."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any, NamedTuple, Self
+from uuid import UUID, uuid4
+
+from django.core import signing
+from django.db import transaction
+
+from monitoring import assets
+from monitoring.engine.errors import Refusal
 from monitoring.engine.features import Labels
-from monitoring.models import Asset
+from monitoring.engine.times import Span, moment
+from monitoring.models import Asset, Episode
+from review import coverage, triage
+from review.models import Label, Verdict
+
+
+class Seen(NamedTuple):
+    """An episode as it was shown. It travels through the form, because the episode may change meanwhile."""
+
+    episode: int
+    asset: int
+    start: int
+    end: int
+    evidence: dict[str, Any]
+
+    @classmethod
+    def of(cls, episode: Episode) -> Self:
+        evidence = {
+            "monitor_version": episode.monitor.number,
+            "model": episode.monitor.model_id,
+            "threshold": episode.monitor.rules.threshold,
+            "peak_intensity": episode.peak_intensity,
+            "severity": episode.severity,
+            "deviations": episode.deviations,
+        }
+        return cls(episode.pk, episode.asset_id, *episode.span, evidence)
+
+    def signed(self) -> str:
+        return signing.dumps(self, salt="seen")
+
+    @classmethod
+    def from_signed(cls, text: str) -> Self:
+        return cls(*signing.loads(text, salt="seen"))
+
+
+def lock_assets(labels: Sequence[Label]) -> None:
+    for asset_id in sorted({label.asset_id for label in labels}):  # one order for all, so that none deadlock
+        assets.lock(Asset(pk=asset_id))
+
+
+def append(label: Label) -> None:
+    label.save()
+    if not label.undoes:
+        own = Label.objects.given().filter(asset=label.asset_id, end__range=(label.start, label.end))
+        inside = own.filter(start__gte=label.start).exclude(pk=label.pk)
+        label.replaces.add(*(old for old in inside if old.reviewer_id == label.reviewer_id))
+    touched = Episode.objects.filter(end__gt=label.start, start__lt=label.end)
+    triage.refresh_where(Asset(pk=label.asset_id), touched)
+
+
+def record(seen: Sequence[Seen], reviewer: Any, verdict: str, action: UUID | None = None, **fields: Any) -> list[Label]:
+    """Label all of the episodes or none. Sending one `action` twice stores it once."""
+    fields |= {"reviewer": reviewer, "verdict": verdict, "action": action or uuid4()}
+    labels = [
+        Label(episode_id=episode, asset_id=asset, start=moment(start), end=moment(end), evidence=evidence, **fields)
+        for episode, asset, start, end, evidence in seen
+    ]
+    with transaction.atomic():
+        lock_assets(labels)
+        if stored := list(Label.objects.filter(action=fields["action"])):
+            return stored
+        for label in labels:
+            append(label)
+    return labels
+
+
+def record_missed(asset: Asset, user: Any, start: datetime, end: datetime, note: str = "") -> Label:
+    """A fault for which the monitor raised no episode."""
+    if end <= start:
+        raise Refusal("An event must end after it starts.")
+    evidence = {"monitor_version": asset.monitor.number} if asset.monitor else {}
+    label = Label(
+        asset=asset, start=start, end=end, verdict=Verdict.CONFIRMED, note=note, reviewer=user, evidence=evidence
+    )
+    with transaction.atomic():
+        lock_assets([label])
+        append(label)
+    return label
+
+
+def undo(reviewer: Any, action: UUID | None = None) -> list[Label]:
+    """Take back one of the reviewer's own steps, by default the latest. What it replaced counts again."""
+    given = Label.objects.given()
+    action = action or given.filter(reviewer=reviewer).order_by("-pk").values_list("action", flat=True).first()
+    step = given.filter(action=action)
+    with transaction.atomic():
+        lock_assets(list(step))
+        labels = [label for label in step.all() if label.reviewer_id == reviewer.pk]
+        for label in labels:
+            same = {name: getattr(label, name) for name in ("asset_id", "episode_id", "start", "end", "verdict")}
+            append(Label(undoes=label, reviewer=reviewer, **same))
+    return labels
 
 
 def intervals(asset: Asset) -> Labels:
-    return Labels()
+    """The time that all its reviewers call confirmed, and that all call benign."""
+    spans: dict[str, list[Span]] = {verdict: [] for verdict in Verdict.values}
+    for stretch in coverage.stretches(Label.objects.given().filter(asset=asset).defer("evidence", "note")):
+        same = spans[stretch.verdict]
+        start = same.pop().start if same and same[-1].end == stretch.start else stretch.start
+        same.append(Span(start, stretch.end))
+    return Labels(tuple(spans[Verdict.CONFIRMED]), tuple(spans[Verdict.BENIGN]))

@@ -1,0 +1,93 @@
+"""What a set of labels says about a stretch of time. No database."""
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import pairwise
+from operator import attrgetter
+from typing import NamedTuple
+
+from monitoring.engine.times import Span
+from review.models import Label, Verdict
+
+SLACK_WINDOWS = 6
+WORSE = 2  # times the peak that the reviewer saw
+
+
+class Opinion(NamedTuple):
+    """A part of a label that its reviewer has not labelled again since."""
+
+    start: int
+    end: int
+    label: Label
+
+
+class Stretch(NamedTuple):
+    """Time over which the same opinions hold: one a reviewer, oldest first."""
+
+    start: int
+    end: int
+    labels: list[Label]
+
+    @property
+    def disputed(self) -> bool:
+        return len({label.verdict for label in self.labels}) > 1
+
+    @property
+    def verdict(self) -> str:
+        return Verdict.UNCLEAR.value if self.disputed else self.labels[0].verdict
+
+
+def opinions(labels: Iterable[Label]) -> list[Opinion]:
+    """Each reviewer's latest word on each moment of one asset, in order of time."""
+    timelines: dict[int, list[Opinion]] = defaultdict(list)
+    for label in sorted(labels, key=attrgetter("pk")):
+        timeline, (start, end) = timelines[label.reviewer_id], label.span
+        first = bisect_right(timeline, start, key=attrgetter("end"))
+        last = bisect_left(timeline, end, key=attrgetter("start"))
+        under = timeline[first:last]
+        before = [old._replace(end=start) for old in under[:1] if old.start < start]
+        after = [old._replace(start=end) for old in under[-1:] if old.end > end]
+        timeline[first:last] = [*before, Opinion(start, end, label), *after]
+    everyone = (opinion for timeline in timelines.values() for opinion in timeline)
+    return sorted(everyone, key=lambda opinion: (opinion.start, opinion.label.pk))
+
+
+def stretches(labels: Iterable[Label]) -> list[Stretch]:
+    """One asset's labelled time, in order and without overlaps."""
+    waiting = opinions(labels)[::-1]
+    edges = sorted({edge for opinion in waiting for edge in (opinion.start, opinion.end)})
+    found: list[Stretch] = []
+    holding: list[Opinion] = []
+    for start, end in pairwise(edges):
+        holding = [opinion for opinion in holding if opinion.end > start]
+        while waiting and waiting[-1].start == start:
+            holding.append(waiting.pop())
+        if holding:
+            found.append(Stretch(start, end, sorted((opinion.label for opinion in holding), key=attrgetter("pk"))))
+    return found
+
+
+def within(labelled: list[Stretch], span: Span) -> list[Stretch]:
+    first = bisect_right(labelled, span.start, key=attrgetter("end"))
+    last = bisect_left(labelled, span.end, key=attrgetter("start"))
+    return [Stretch(max(start, span.start), min(end, span.end), labels) for start, end, labels in labelled[first:last]]
+
+
+def verdict(parts: list[Stretch]) -> str:
+    """An episode with a confirmed part is a fault, whatever its other parts were."""
+    return min((part.verdict for part in parts), key=Verdict.values.index)
+
+
+def outgrown(parts: list[Stretch], span: Span, width: int) -> bool:
+    """Whether too much of an episode is unlabelled. A confirmed fault may go on for as long as it likes."""
+    end = parts[-1].end if parts[-1].verdict == Verdict.CONFIRMED else span.end
+    labelled = sum(part.end - part.start for part in parts)
+    return end - span.start - labelled > max(labelled / 2, min(SLACK_WINDOWS * width, 3 * labelled))
+
+
+def worsened(parts: list[Stretch], peak: float, model: int) -> bool:
+    """Only peaks from one model compare."""
+    evidence = [label.evidence for part in parts for label in part.labels]
+    seen = [each["peak_intensity"] for each in evidence if each.get("model") == model]
+    return verdict(parts) != Verdict.CONFIRMED and bool(seen) and peak > WORSE * max(seen)

@@ -1,0 +1,167 @@
+"""What people conclude (labels, shelves), and the queue's view of each episode that follows from it."""
+
+from typing import Self
+from uuid import uuid4
+
+from django.conf import settings
+from django.db import models
+from django.db.models import Exists, OuterRef, Q
+from django.utils import timezone
+
+from monitoring.models import Asset, Episode
+from monitoring.models.base import Period, author_field
+
+
+class Verdict(models.TextChoices):
+    """Most serious first."""
+
+    CONFIRMED = "confirmed"
+    UNCLEAR = "unclear"
+    BENIGN = "benign"
+
+
+class ReasonList(models.Model):
+    """The reasons that the label form offers. A label copies its reason, so a new list rewrites no history."""
+
+    DEFAULT = ["Start-up", "Maintenance", "Sensor fault", "New normal", "Process change", "Equipment fault"]
+
+    names = models.JSONField()
+
+    @classmethod
+    def current(cls) -> list[str]:
+        latest = cls.objects.last()
+        return latest.names if latest else cls.DEFAULT
+
+
+class LabelQuerySet(models.QuerySet):
+    def given(self) -> Self:
+        """The verdicts that were not undone."""
+        return self.filter(undoes=None, undone_by=None)
+
+    def current(self) -> Self:
+        """Neither undone, nor wholly replaced by a later label from the same reviewer."""
+        corrections = Label.replaces.through.objects.filter(to_label=OuterRef("pk"), from_label__undone_by=None)
+        return self.given().filter(~Exists(corrections))
+
+    def touching(self, episode: Episode) -> Self:
+        return self.filter(asset_id=episode.asset_id, end__gt=episode.start, start__lt=episode.end)
+
+
+class Label(Period):
+    """A verdict on an asset's time span. Append-only: a correction or an undo is a new row."""
+
+    asset = models.ForeignKey(Asset, models.PROTECT, related_name="labels", db_index=False)
+    episode = models.ForeignKey(Episode, models.PROTECT, null=True, related_name="labels")  # None for a missed event
+    verdict = models.CharField(max_length=10, choices=Verdict)
+    reason = models.CharField(max_length=60, blank=True)
+    note = models.TextField(blank=True)
+    work_order = models.CharField(max_length=100, blank=True)
+    come_back_at = models.DateTimeField(null=True)
+    evidence = models.JSONField(default=dict)  # what was on screen; see `labels.Seen`
+
+    reviewer = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="labels")
+    created_at = models.DateTimeField(default=timezone.now)
+    seconds_spent = models.FloatField(null=True)
+    action = models.UUIDField(default=uuid4, db_index=True)  # shared by the labels of one step, which undo as one
+    bulk = models.BooleanField(default=False)
+
+    replaces = models.ManyToManyField("self", symmetrical=False, related_name="replaced_by")
+    undoes = models.OneToOneField("self", models.PROTECT, null=True, related_name="undone_by")
+
+    objects = LabelQuerySet.as_manager()
+
+    class Meta:
+        indexes = [models.Index(fields=["asset", "end", "start"], name="labels_in_range")]
+
+
+class TriageQuerySet(models.QuerySet):
+    def to_review(self) -> Self:
+        return self.filter(state=Triage.State.OPEN)
+
+
+class Triage(models.Model):
+    """An episode's place in the queue. `review.triage.refresh` derives all of it but the assignee.
+
+    It carries copies of what the queue sorts and filters on, so that one index serves each query.
+    """
+
+    class State(models.TextChoices):
+        OPEN = "open", "To review"
+        REVIEWED = "reviewed"
+        SHELVED = "shelved"
+        MUTED = "muted"
+        WITHDRAWN = "withdrawn"
+
+    class Returned(models.TextChoices):
+        GREW = "grew", "It has grown well past what was labelled"
+        WORSENED = "worsened", "It has become much worse since it was labelled"
+        DUE = "due", "Its date to come back has arrived"
+
+    episode = models.OneToOneField(Episode, models.CASCADE, primary_key=True, related_name="triage")
+    state = models.CharField(max_length=10, choices=State)
+    verdict = models.CharField(max_length=10, blank=True, choices=Verdict)  # empty unless labels cover the episode
+    disputed = models.BooleanField(default=False)
+    returned = models.CharField(max_length=10, blank=True, choices=Returned)
+    assignee = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", db_index=False)
+    queued_at = models.DateTimeField(default=timezone.now)  # when it arrived, or last came back by itself
+    first_reviewed_at = models.DateTimeField(null=True)
+    wakes_at = models.DateTimeField(null=True)  # when the clock alone will change its state
+
+    asset = models.ForeignKey(Asset, models.PROTECT, related_name="+", db_index=False)
+    start = models.DateTimeField()
+    severity = models.FloatField()
+    top_signal = models.CharField(max_length=300, blank=True)
+    words = models.TextField(blank=True)  # for search, case-folded
+
+    objects = TriageQuerySet.as_manager()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["state", "severity", "episode"], name="queue_by_rank"),
+            models.Index(fields=["state", "start", "episode"], name="queue_by_time"),
+            models.Index(fields=["state", "queued_at"], name="queue_arrivals"),
+            models.Index(fields=["asset", "state", "severity", "episode"], name="asset_queue_by_rank"),
+            models.Index(fields=["asset", "state", "start", "episode"], name="asset_queue_by_time"),
+            models.Index(fields=["severity", "episode"], name="all_by_rank"),
+            models.Index(fields=["assignee", "state"], condition=Q(assignee__isnull=False), name="assigned"),
+            models.Index(fields=["state", "disputed"], condition=Q(disputed=True), name="disagreements"),
+            models.Index(fields=["wakes_at"], condition=Q(wakes_at__isnull=False), name="next_to_wake"),
+            models.Index(
+                fields=["asset", "top_signal", "start", "verdict"], condition=Q(state="reviewed"), name="seen_before"
+            ),
+        ]
+
+
+class ShelfQuerySet(models.QuerySet):
+    def active(self) -> Self:
+        return self.filter(until__gt=timezone.now())
+
+
+class Shelf(models.Model):
+    """Keeps an asset's episodes, or those that one signal leads, out of the queue for a while. Scoring goes on."""
+
+    asset = models.ForeignKey(Asset, models.CASCADE, related_name="shelves")
+    signal = models.CharField(max_length=300, blank=True)  # empty for the whole asset
+    reason = models.CharField(max_length=200)
+    until = models.DateTimeField(db_index=True)
+    author = author_field()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    objects = ShelfQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["until"]
+
+    def __str__(self) -> str:
+        return f"{self.asset}: {self.signal}" if self.signal else str(self.asset)
+
+    def holds(self, episode: Episode) -> bool:
+        return self.asset_id == episode.asset_id and self.signal in ("", *episode.top_signals[:1])
+
+
+class Visit(models.Model):
+    """When someone last had the queue open, and when their visit before this one ended."""
+
+    user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, primary_key=True, related_name="+")
+    seen_at = models.DateTimeField(default=timezone.now)
+    previous_at = models.DateTimeField(null=True)

@@ -1,0 +1,37 @@
+"""Putting an asset or a signal aside for a while. Its unreviewed episodes come back when the shelf expires."""
+
+from datetime import datetime
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from monitoring.engine.times import iso, micros
+from monitoring.models import Asset, AuditEntry, Episode
+from review import triage
+from review.models import Shelf, Triage
+
+
+def shelved(episode: Episode) -> bool:
+    return any(shelf.holds(episode) for shelf in Shelf.objects.active().filter(asset_id=episode.asset_id))
+
+
+def sort_again(asset: Asset) -> None:
+    unreviewed = Triage.objects.filter(asset=asset, state__in=[Triage.State.OPEN, Triage.State.SHELVED])
+    triage.refresh_where(asset, Episode.objects.filter(pk__in=unreviewed.values("pk")))
+
+
+@transaction.atomic
+def shelve(asset: Asset, author: Any, reason: str, until: datetime, signal: str = "") -> Shelf:
+    shelf = Shelf.objects.create(asset=asset, signal=signal, reason=reason, until=until, author=author)
+    AuditEntry.record(author, "Shelved", shelf, f"until {iso(micros(until))}: {reason}")
+    sort_again(asset)
+    return shelf
+
+
+@transaction.atomic
+def lift(shelf: Shelf, author: Any) -> None:
+    shelf.until = timezone.now()
+    shelf.save(update_fields=["until"])
+    AuditEntry.record(author, "Unshelved", shelf)
+    sort_again(shelf.asset)
