@@ -34,15 +34,25 @@ def seen_before(asset: Asset, digest: str) -> bool:
     return asset.imports.filter(digest=digest, sequence__isnull=False, withdrawn_at=None).exists()
 
 
-def accept(asset: Asset, source: Import, new_rows: int, names: Iterable[str], units: dict[str, str]) -> dict[str, Any]:
+def note_if_trained_on(asset: Asset, source: Import) -> None:
+    """A change within the training range changes no model, but prompts an offer to retrain."""
+    if asset.monitor:
+        model = asset.monitor.model
+        if (source.first or 0) <= model.layout.train_until and (source.last or 0) >= model.layout.train_from:
+            asset.trained_models.filter(pk=model.pk).update(outdated=True)
+
+
+def accept(asset: Asset, source: Import, new_rows: int, names: Iterable[str], report: Report) -> dict[str, Any]:
     """Make an import count. The asset must be locked. Returns the changes to its row."""
     if asset.retired_at:
         raise Refusal(f"{asset} is retired and takes no readings. An admin can bring it back.")
     Signal.objects.bulk_create(
-        [Signal(asset=asset, name=name, unit=units.get(name, "")[:30]) for name in names], ignore_conflicts=True
+        [Signal(asset=asset, name=name, unit=report.units.get(name, "")[:30]) for name in names], ignore_conflicts=True
     )
     source.sequence = asset.sequence + 1
     source.save()
+    if report.stored:
+        note_if_trained_on(asset, source)
     first, last = moment(source.first or 0), moment(source.last or 0)
     return {
         "readings": asset.readings + new_rows,
@@ -81,7 +91,7 @@ def store_batch(asset: Asset, frame: Frame, report: Report) -> bool:
         source.first, source.last = first, last = int(frame.times[0]), int(frame.times[-1])
         in_order = asset.last_reading_at is None or first > micros(asset.last_reading_at)
         new_rows = len(frame) if in_order else history(asset, first - 1, last).count_new(frame, report.discount)
-        changes |= accept(asset, source, new_rows, filter(known.get, known), report.units)
+        changes |= accept(asset, source, new_rows, filter(known.get, known), report)
         ReadingChunk.objects.bulk_create([ReadingChunk.of(part, asset=asset, source=source) for part in split(frame)])
         asset.last_reading_at = changes["last_reading_at"]
         if scoring.nothing_to_do(asset, first):
@@ -133,7 +143,7 @@ class Staging:
         others = self.asset.imports.filter(sequence__gt=self.began_at).exclude(pk__in=[s.pk for s, _ in self.staged])
         for source, new_rows in self.staged:
             asset = assets.lock(self.asset)
-            changes = accept(asset, source, new_rows, filter(self.known.get, self.known), source.report["units"])
+            changes = accept(asset, source, new_rows, filter(self.known.get, self.known), Report(**source.report))
             raced = others.filter(first__lte=source.last, last__gte=source.first).exists()
             assets.touch(asset, **changes | (extent(asset) if raced else {}))
             AuditEntry.record(source.author, "imported a file", asset, source.name)
@@ -175,5 +185,6 @@ def withdraw(source: Import, author: Any) -> None:
     source.chunks.all().delete()
     source.sequence, source.withdrawn_at = asset.sequence + 1, timezone.now()
     source.save(update_fields=["sequence", "withdrawn_at"])
+    note_if_trained_on(asset, source)
     assets.touch(asset, **extent(asset))
     AuditEntry.record(author, "withdrew an import", asset, source.name)

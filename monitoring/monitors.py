@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import Max
 from django.utils import timezone
 
-from monitoring import assets
+from monitoring import assets, imports
 from monitoring.engine.episodes import Rules
 from monitoring.engine.errors import Refusal
 from monitoring.engine.features import NO_LABELS, Labels
@@ -119,7 +119,7 @@ def still_needs(asset: Asset) -> tuple[float, str] | None:
         hours = lacking / timedelta(hours=1)
         amount = f"{hours:,.0f} more hours" if hours >= 2 else f"{60 * hours:.0f} more minutes"
         return share, f"{amount} of readings, until {moment(until):%Y-%m-%d %H:%M} UTC"
-    needed = 3 * MIN_WINDOWS if until is None else 1
+    needed = 1 if settings_of(asset).training.train_until else LIVE_WINDOWS if asset.fed_at else 3 * MIN_WINDOWS
     return (asset.readings / needed, f"{needed - asset.readings} more readings") if asset.readings < needed else None
 
 
@@ -130,5 +130,8 @@ def train_when_ready(asset: Asset) -> None:
     last_try = asset.jobs.filter(kind=Job.Kind.TRAIN).last()
     if last_try is None or asset.readings >= 2 * last_try.params["readings"]:
         settings = settings_of(asset)
-        training = replace(settings.training, train_until=first_training_until(asset))
+        until = first_training_until(asset)
+        if until and not settings.training.train_until:  # a slow feed needs longer to fill as many windows
+            until = max(until, imports.history(asset).nth_time(LIVE_WINDOWS))
+        training = replace(settings.training, train_until=until)
         order_training(asset, Order(replace(settings, training=training), "First training"), author=None)

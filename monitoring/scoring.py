@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-from django.db.models import Min, Q
+from django.db.models import Min
 from safetensors import numpy as safetensors
 
 from monitoring.engine import pipeline
@@ -60,7 +60,7 @@ class Step:
             self.chunks += window_chunks(model, kept)
         for chunk in self.chunks:
             chunk.save()
-        model.save(update_fields=["watermark", "scored_until", "rescored_from", "outdated"])
+        model.save(update_fields=["watermark", "scored_until", "rescored_from"])
 
 
 def window_chunks(model: TrainedModel, windows: Frame) -> list[WindowChunk]:
@@ -76,12 +76,10 @@ def checkpoint(model: TrainedModel, before: int, detector: Model) -> tuple[int, 
 def step(asset: Asset, model: TrainedModel) -> Step:
     """Score the next stride. Late or withdrawn readings first rewind to the checkpoint before them."""
     layout, detector = model.layout, load_model(model.pk, model.created_at)
-    news = asset.imports.filter(sequence__gt=model.watermark, sequence__lte=asset.sequence).aggregate(
-        changed=Min("first", filter=Q(last__gt=layout.train_until - layout.lookback), default=END),
-        trained=Min("first", filter=Q(last__gte=layout.train_from), default=END),
-    )
-    rewound = news["changed"] <= model.scored_until
-    after, state = checkpoint(model, news["changed"] if rewound else END, detector)
+    news = asset.imports.filter(sequence__range=(model.watermark + 1, asset.sequence))
+    changed = news.filter(last__gt=layout.train_until - layout.lookback).aggregate(at=Min("first", default=END))["at"]
+    rewound = changed <= model.scored_until
+    after, state = checkpoint(model, changed if rewound else END, detector)
     if not rewound:
         after = model.scored_until
     until = max(after, horizon(asset, layout))
@@ -96,6 +94,5 @@ def step(asset: Asset, model: TrainedModel) -> Step:
             chunks += window_chunks(model, windows)
         model.scored_until = span.end
     model.watermark = asset.sequence
-    model.outdated |= news["trained"] <= layout.train_until
     model.rescored_from = after if model.rescored_from is None else min(after, model.rescored_from)
     return Step(model, after, chunks, rewound, final=model.scored_until == until)

@@ -55,7 +55,7 @@ class Frame:
     @classmethod
     def from_pandas(cls, table: "pd.DataFrame") -> "Frame":
         """From readings on a sorted, unique DatetimeIndex."""
-        times = table.index.values.astype("datetime64[us]").view(np.int64)
+        times = table.index.to_numpy(dtype="datetime64[us]").view(np.int64)
         return cls(times, {str(name): table[name].to_numpy(dtype=np.float64) for name in table})
 
 

@@ -62,6 +62,14 @@ class History:
     def frames(self, after: int = BEGINNING, until: int = END) -> Iterator[Frame]:
         return filter(len, (self.between(*span) for span in self.strides(after, until)))
 
+    def nth_time(self, n: int, after: int = BEGINNING) -> int:
+        """When the n-th reading after a time was taken, or the last if there are fewer."""
+        for frame in self.frames(after):
+            after, n = int(frame.times[:n][-1]), n - len(frame)
+            if n <= 0:
+                break
+        return after
+
     def count(self) -> int:
         """Distinct timestamps. Only pieces that overlap others are loaded."""
         clusters: list[list[Piece]] = []

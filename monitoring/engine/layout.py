@@ -132,9 +132,8 @@ class Survey:
 def default_train_until(history: History, start: int) -> int:
     """Thirty days, or a third of the history if that is less; longer where that holds too few readings."""
     until = start + min(DEFAULT_TRAINING, (history.last - start) // 3)
-    wanted = min(WANTED_ROWS, sum(piece.rows for piece in history.within(start, history.last)) // 3)
-    times = next(history.frames(start - 1), None)
-    return max(until, int(times.times[:wanted][-1])) if times and wanted else until
+    wanted = min(WANTED_ROWS, sum(piece.rows for piece in history.within(start - 1, history.last)) // 3)
+    return max(until, history.nth_time(max(wanted, 1), start - 1))
 
 
 def default_window(cadence: float, readings: float) -> int:

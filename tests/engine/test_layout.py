@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+
+from monitoring.engine.errors import Refusal
+from monitoring.engine.frame import Frame
+from monitoring.engine.history import History
+from monitoring.engine.layout import Kind, SignalSpec, plan
+from monitoring.engine.settings import Training
+from monitoring.engine.times import DAY, HOUR, MINUTE, SECOND, format_duration, parse_duration
+
+
+def history(length, cadence, **columns):
+    times = np.arange(0, length + 1, cadence)
+    columns = {"x": lambda n: np.random.default_rng(0).normal(size=n)} | columns
+    return History.of(Frame(times, {name: make(len(times)).astype(float) for name, make in columns.items()}))
+
+
+@pytest.mark.parametrize(
+    ("length", "cadence", "window", "training"),
+    [
+        (200 * DAY, MINUTE, 5 * MINUTE, 30 * DAY),
+        (9 * DAY, MINUTE, 5 * MINUTE, 3 * DAY),
+        (200 * DAY, HOUR, HOUR, 30 * DAY),
+        (3 * HOUR, SECOND, 15 * SECOND, HOUR),
+        (900 * DAY, DAY, DAY, 299 * DAY),
+    ],
+)
+def test_the_default_window_and_training_range_suit_the_history(length, cadence, window, training):
+    layout = plan(history(length, cadence), Training())
+    assert (layout.width, layout.train_until) == (window, training)
+
+
+def test_kinds_are_guessed_and_can_be_corrected():
+    readings = history(3 * DAY, MINUTE, valve=lambda n: np.arange(n) % 7 == 0, total=np.arange)
+    layout = plan(readings, Training())
+    assert {spec.name: spec.kind for spec in layout.signals} == {
+        "x": "analogue",
+        "valve": "digital",
+        "total": "counter",
+    }
+    assert {feature.signal for feature in layout.features} == {"x", "valve"}
+    corrected = plan(readings, Training(signals=(SignalSpec("x", Kind.IGNORED),)))
+    assert {feature.signal for feature in corrected.features} == {"valve"}
+
+
+def test_one_reading_a_window_gives_one_feature():
+    assert plan(history(3 * DAY, MINUTE), Training(window=MINUTE)).features == (("x", "mean"),)
+
+
+def test_nothing_after_training_bears_on_the_layout():
+    slow, training = history(DAY, MINUTE), Training(train_until=DAY)
+    fast = Frame(np.arange(DAY + 1, 3 * DAY, SECOND), {"late": np.ones(2 * 86400)})
+    assert plan(History(slow.pieces + History.of(fast).pieces), training) == plan(slow, training)
+
+
+def test_a_training_range_without_readings_is_refused():
+    with pytest.raises(Refusal, match="Too few readings"):
+        plan(history(DAY, MINUTE), Training(train_until=-DAY))
+
+
+@pytest.mark.parametrize(
+    ("text", "spelt"), [("5min", "5min"), ("300 s", "5min"), ("1.5H", "90min"), ("2 days", "2d"), ("250ms", "250ms")]
+)
+def test_durations_are_read_as_people_type_them(text, spelt):
+    assert format_duration(parse_duration(text)) == spelt

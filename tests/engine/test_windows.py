@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from monitoring.engine.features import Feature
+from monitoring.engine.frame import BAD, Frame
+from monitoring.engine.history import History
+from monitoring.engine.layout import Kind, Layout, Running, SignalSpec, statistics
+from monitoring.engine.pipeline import windows_in
+from monitoring.engine.times import HOUR, MINUTE, Span
+from monitoring.engine.windows import WindowState
+
+
+def signal(name="x", kind=Kind.ANALOGUE, **declared):
+    return SignalSpec(name, kind, **{"cadence": MINUTE} | declared)
+
+
+def summarise(minutes, specs, width=5 * MINUTE, span=None, running=None, **columns):
+    features = tuple(Feature(spec.name, name) for spec in specs for name in statistics(spec, width))
+    layout = Layout(width, 0, 0, tuple(specs), features, running)
+    frame = Frame(np.array(minutes) * MINUTE, {name: np.array(values, float) for name, values in columns.items()})
+    windows = windows_in(History.of(frame), layout, span or Span(0, 24 * HOUR))
+    return Frame(windows.times // MINUTE, windows.columns | dict(zip(features, windows["values"].T, strict=True)))
+
+
+def test_windows_are_right_closed_and_aligned_to_the_epoch():
+    windows = summarise(range(1, 11), [signal()], x=range(1, 11))
+    assert windows.times.tolist() == [5, 10]
+    assert windows["values"][0] == pytest.approx([3, np.std([1, 2, 3, 4, 5]), 5, 5])
+
+
+def test_a_digital_signal_gives_its_share_on_and_its_changes():
+    windows = summarise(range(1, 11), [signal(kind=Kind.DIGITAL)], x=[0, 1, 1, 0, 0, 1, 1, 1, 1, 1])
+    assert windows["values"].tolist() == [[0.4, 2], [1, 1]]
+
+
+def test_a_signal_logged_on_change_is_weighted_by_time():
+    windows = summarise([0, 57, 58, 59], [signal(hold=HOUR)], HOUR, x=[-18, -10, -8, -12])
+    assert windows["x", "mean"][0] == pytest.approx(-17.6)
+    assert windows["coverage"][0, 0] == 1
+
+
+def test_a_value_is_held_only_up_to_the_limit():
+    windows = summarise([9, 609], [signal(hold=HOUR)], MINUTE, x=[1, 2]).between(0, 609)
+    assert windows.times[windows["state"] == WindowState.SCORED].tolist() == list(range(10, 70))
+
+
+def test_a_bad_reading_ends_the_hold_at_once():
+    windows = summarise([9, 20], [signal(hold=HOUR)], MINUTE, x=[1, BAD])
+    assert windows.times[windows["state"] == WindowState.SCORED].max() == 20
+
+
+def test_fault_codes_and_values_out_of_range_are_missing_but_zero_is_a_reading():
+    windows = summarise(range(1, 6), [signal(fault_codes=(-9999,), high=100)], x=[8, -9999, 0, 101, 7])
+    assert (windows["x", "mean"][0], windows["coverage"][0, 0]) == (5, pytest.approx(0.6))
+
+
+def test_one_dead_sensor_is_marked_and_does_not_blind_the_asset():
+    specs = [signal("a"), signal("b"), signal("c")]
+    windows = summarise(range(1, 11), specs, a=[1] * 10, b=[1] * 5 + [np.nan] * 5, c=[1] + [np.nan] * 9)
+    assert windows["state"].tolist() == [WindowState.SCORED, WindowState.LOW_COVERAGE]
+    assert windows["missing"].tolist() == [1, 2]
+    assert np.isnan(windows["c", "mean"]).all()
+
+
+def test_a_stop_and_the_settling_after_it_are_not_scored():
+    amps = [5] * 9 + [0] + [5] * 20
+    windows = summarise(range(1, 31), [signal()], running=Running("x", 1, settle=10 * MINUTE), x=amps)
+    assert windows.times[windows["state"] == WindowState.STOPPED].tolist() == [10, 15, 20]
+
+
+@given(seed=st.integers(0, 1000), cut=st.integers(1, 58))
+def test_a_window_is_the_same_wherever_the_history_is_cut_and_whatever_follows(seed, cut):
+    random = np.random.default_rng(seed)
+    minutes = np.flatnonzero(random.random(300) < 0.7) + 1
+    columns = {name: random.choice([0, 1, 1, 2.5, 3, np.nan, BAD], len(minutes)) for name in "abc"}
+    columns["r"] = random.random(len(minutes))
+    specs = [signal("a"), signal("b", Kind.DIGITAL), signal("c", hold=17 * MINUTE), signal("r", Kind.IGNORED)]
+    run, at = Running("r", 0.03, settle=7 * MINUTE), cut * 5
+    whole = summarise(minutes, specs, running=run, **columns)
+    after = summarise(minutes, specs, span=Span(at * MINUTE, 24 * HOUR), running=run, **columns)
+    past = {name: values[minutes <= at] for name, values in columns.items()}
+    before = summarise(minutes[minutes <= at], specs, span=Span(0, at * MINUTE), running=run, **past)
+    for name in ("values", "coverage", "state"):
+        np.testing.assert_array_equal(after[name], whole.between(at, 10**6)[name])
+        if len(before):
+            np.testing.assert_array_equal(before[name], whole.between(0, at)[name])

@@ -1,0 +1,94 @@
+"""However readings arrive, they give the scores and episodes of one backtest."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from monitoring import imports, worker
+from monitoring.engine import history as history_module
+from monitoring.engine.detectors import DETECTORS
+from monitoring.engine.frame import Frame, merge
+from monitoring.engine.history import History
+from monitoring.engine.pipeline import backtest
+from monitoring.engine.times import BEGINNING, END, HOUR, MINUTE
+from monitoring.models import ReadingChunk
+from monitoring.readers import Report
+from review import labels
+from tests import plants
+
+pytestmark = pytest.mark.django_db
+
+
+def send(asset, batch):
+    imports.store_batch(asset, batch, Report(rows=len(batch), stored=len(batch)))
+
+
+def assert_equals_backtest(asset, readings, settings):
+    worker.finish(asset)
+    expected, model = backtest(History.of(readings), settings), asset.monitor.model
+    for stored in (model.scores(), model.windows(plants.TRAIN_UNTIL, END, ["score"])):
+        np.testing.assert_array_equal(stored.times, expected.windows.times)
+        np.testing.assert_allclose(stored["score"], expected.windows["score"], rtol=1e-7)
+    episodes = asset.episodes.filter(withdrawn=False).order_by("start")
+    assert expected.episodes
+    assert [(*e.found[:3], e.ending) for e in episodes] == [(*e[:3], e.ending) for e in expected.episodes]
+    assert [e.severity for e in episodes] == pytest.approx([e.severity for e in expected.episodes])
+    assert [e.top_signals for e in episodes] == list(map(expected.top_signals, expected.episodes))
+    assert asset.readings == len(readings)
+
+
+def with_gaps(readings):
+    hour = (readings.times - plants.START) / HOUR
+    return readings.take(~(((hour > 61) & (hour < 61.4)) | ((hour > 75.5) & (hour < 78))))
+
+
+@pytest.mark.parametrize(("seed", "detector"), list(enumerate(DETECTORS)))
+def test_late_repeated_and_shuffled_batches_give_the_episodes_of_one_import(seed, detector, analyst):
+    random, settings = np.random.default_rng(seed), plants.settings(detector)
+    readings = with_gaps(plants.readings(seed=seed))
+    asset = plants.load(frame=readings.between(BEGINNING, plants.START + 61 * HOUR), first_settings=settings)
+    first = asset.episodes.order_by("severity").last()
+    labels.record_missed(asset, analyst, first.start, first.end, "Seen on site")
+    verdicts = labels.intervals(asset)
+
+    rest = readings.between(plants.START + 61 * HOUR, END)
+    cuts = np.unique([0, *random.integers(len(rest), size=25), len(rest)])
+    batches = [rest.take(slice(*cut)) for cut in itertools.pairwise(cuts)]
+    halves = [b.only(names) for b in batches[::3] for names in (["pressure"], ["temperature", "current", "valve"])]
+    batches = halves + batches[1::3] + batches[2::3] + batches[1::6]
+    for index in random.permutation(len(batches)):
+        send(asset, batches[index])
+        if random.random() < 0.6:
+            worker.finish(asset)
+
+    assert_equals_backtest(asset, readings, settings)
+    first.refresh_from_db()
+    assert not first.withdrawn
+    assert labels.intervals(asset) == verdicts
+
+
+def test_a_steady_feed_is_compacted_and_a_late_spike_is_still_found():
+    readings = plants.readings(hours=66)
+    asset = plants.load(frame=readings.between(BEGINNING, after := plants.START + 55 * HOUR))
+    for start in range(after, readings.times[-1], 4 * MINUTE):
+        send(asset, readings.between(start, start + 4 * MINUTE))
+        worker.catch_up(asset.pk)
+    assert_equals_backtest(asset, readings, plants.settings())
+    assert ReadingChunk.objects.count() < 30
+    assert asset.monitor.model.score_chunks.count() < 30
+
+    spike = Frame(plants.START + 57 * HOUR + np.arange(3, 14) * MINUTE, {"current": np.full(11, 9.0)})
+    send(asset, spike)
+    assert_equals_backtest(asset, merge([readings, spike]), plants.settings())
+    assert asset.episodes.count() == 2
+
+
+def test_a_history_too_large_for_one_stride_gives_the_same_episodes(monkeypatch):
+    readings = with_gaps(plants.readings())
+    whole = backtest(History.of(readings), plants.settings())
+    monkeypatch.setattr(history_module, "STRIDE_CELLS", 2000)
+    monkeypatch.setattr("monitoring.models.chunks.CHUNK_ROWS", 300)
+    asset = plants.load(frame=readings)
+    assert asset.monitor.model.score_chunks.count() > 3
+    assert [e.found[:3] for e in asset.episodes.order_by("start")] == [e[:3] for e in whole.episodes]
