@@ -29,7 +29,8 @@ def stored_secret_key() -> str:
 
 SECRET_KEY = env.str("SENTINEL_SECRET_KEY", "") or stored_secret_key()
 DEBUG = False
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("SENTINEL_HOSTS", default=[])]
+HOSTS = env.list("SENTINEL_HOSTS", default=[])
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *HOSTS]
 
 INSTALLED_APPS = [
     "sentinel",
@@ -42,6 +43,7 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "django.forms",
     "django_htmx",
     "template_partials",
 ]
@@ -60,6 +62,7 @@ MIDDLEWARE = [
     "sentinel.zones.user_zone",
 ]
 ROOT_URLCONF = "sentinel.urls"
+FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",

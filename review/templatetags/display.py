@@ -1,0 +1,155 @@
+"""Times, durations and numbers, written the same way on every page."""
+
+import math
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from itertools import groupby
+from typing import Any
+
+from django import template
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.safestring import mark_safe
+
+from monitoring.engine.episodes import severity_band
+from monitoring.engine.times import DAY, HOUR, MINUTE, SECOND, micros, moment
+from monitoring.models import Signal
+
+register = template.Library()
+NOTHING = "–"
+
+
+def local(time: datetime | int) -> datetime:
+    return timezone.localtime(time if isinstance(time, datetime) else moment(time))
+
+
+@register.filter
+def when(time: datetime | int | None, seconds: bool = False) -> str:
+    """“14 Aug 2016, 15:13” in the user's zone. The engine's microseconds will do for a datetime."""
+    if not isinstance(time, datetime | int):
+        return NOTHING
+    time = local(time)
+    return f"{time.day} {time:%b %Y, %H:%M}" + (f":{time:%S}" if seconds else "")
+
+
+@register.filter
+def until(start: datetime | int, end: datetime | int) -> str:
+    """“14 Aug 2016, 15:13–16:20”. A short span shows its seconds."""
+    start, end = local(start), local(end)
+    seconds = bool(start.second or end.second) and micros(end) - micros(start) < 10 * MINUTE
+    first, last = when(start, seconds), when(end, seconds)
+    return f"{first}–{last.partition(', ')[2]}" if start.date() == end.date() else f"{first} – {last}"
+
+
+@register.filter
+def duration(length: timedelta | int | None) -> str:
+    """“3 h 20 min”: at most two units, and one once the first is large."""
+    if not isinstance(length, timedelta | int):
+        return NOTHING
+    length = micros(length) if isinstance(length, timedelta) else length
+    for unit, name, part, part_name in (
+        (DAY, "d", HOUR, "h"),
+        (HOUR, "h", MINUTE, "min"),
+        (MINUTE, "min", SECOND, "s"),
+    ):
+        if length >= unit:
+            whole, rest = length // unit, length % unit // part
+            return f"{whole:,} {name}" + (f" {rest} {part_name}" if rest and whole < 10 else "")
+    return f"{length / SECOND:.2g} s"
+
+
+@register.filter
+def ago(time: datetime | None) -> str:
+    if not time:
+        return "never"
+    passed = timezone.now() - time
+    if abs(passed) < timedelta(seconds=10):
+        return "just now"
+    length = " ".join(duration(abs(passed)).split()[:2])
+    return f"{length} ago" if passed > timedelta() else f"in {length}"
+
+
+@register.filter
+def number(value: float | None, digits: int = 3) -> str:
+    """About three significant digits, and no exponent at everyday sizes."""
+    if not isinstance(value, int | float) or not math.isfinite(value):
+        return NOTHING
+    if value and not 1e-5 <= abs(value) < 1e12:
+        return f"{value:.{digits}g}".replace("-", "−")
+    text = f"{value + 0:,.{max(0, digits - 1 - math.floor(math.log10(abs(value) or 1)))}f}"
+    return (text.rstrip("0").rstrip(".") if "." in text else text).replace("-", "−")
+
+
+@register.filter
+def percent(share: float | None) -> str:
+    """Only all is 100%, and only nothing is 0%."""
+    if not isinstance(share, int | float) or not math.isfinite(share):
+        return NOTHING
+    if 0 < share < 0.001:
+        return "<0.1%"
+    return f"{min(share, 0.999):.1%}" if 0 < share < 0.1 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+@register.simple_tag
+def severity(value: float) -> str:
+    band = severity_band(value)
+    return format_html('<span class="badge {}">{} {}</span>', band, band.capitalize(), int(value))
+
+
+@register.simple_tag
+def sparkline(values: Sequence[float | None], threshold: float | None = None, width: int = 96, height: int = 22) -> str:
+    """Intensities on a logarithmic scale, broken at gaps. It only adorns figures that stand beside it."""
+    top = math.log1p(max([threshold or 0, *(value or 0 for value in values)])) or 1
+    step = width / max(len(values) - 1, 1)
+
+    def y(value: Any) -> str:
+        return f"{height - 1 - (height - 2) * math.log1p(value) / top:.1f}"
+
+    line = area = ""
+    for missing, run in groupby(enumerate(values), key=lambda point: point[1] is None):
+        if not missing:
+            points = [(f"{index * step:.1f}", y(value)) for index, value in run]
+            path = "M" + " ".join(map(",".join, points)) + "h0"
+            line, area = line + path, f"{area}{path}V{height}H{points[0][0]}z"
+    rule = f'<line x2="{width}" y1="{y(threshold)}" y2="{y(threshold)}"/>' if threshold else ""
+    return mark_safe(
+        f'<svg class="sparkline" width="{width:d}" height="{height:d}" aria-hidden="true">'
+        f'{rule}<path class="area" d="{area}"/><path d="{line}"/></svg>'
+    )
+
+
+@register.filter
+def reading(deviation: dict[str, Any], unit: str = "") -> str:
+    """“76 °C, expected 61–70”, with as many digits as it takes to tell the three numbers apart."""
+    statistic, values = deviation["statistic"], [deviation[name] for name in ("actual", "low", "high")]
+    if statistic in ("spread", "changes", "on"):
+        values = [max(value, 0) for value in values]
+    if statistic == "on":
+        values, unit = [100 * min(value, 1) for value in values], ""
+    largest = max(map(abs, values)) or 1
+    detail = max(values[2] - values[1], largest / 1e6) if values[2] > values[1] else largest / 10
+    decimals = 0 if statistic in ("on", "changes") else -math.floor(math.log10(detail / 3))
+    actual, low, high = (number(round(value, max(decimals, 0)) + 0.0, 9) for value in values)
+    expected = low if low == high else f"{low} to {high}" if "−" in low else f"{low}–{high}"
+    amount = f"{actual} {unit}".strip()
+    return {
+        "spread": f"varying by {amount}, expected {expected}",
+        "slope": f"moving {'+' if values[0] > 0 else ''}{amount} a window, expected {expected}",
+        "on": f"on {actual}% of the time, expected {expected}%",
+        "changes": f"switching {actual} time{'' if actual == '1' else 's'} a window, expected {expected}",
+    }.get(statistic, f"{amount}, expected {expected}")
+
+
+@register.filter
+def phrase(deviation: dict[str, Any], signal: Signal | None = None) -> str:
+    """“Oil temperature 76 °C, expected 61–70”. Without its Signal, a deviation has no display name or unit."""
+    signal = signal or Signal(name=deviation["signal"])
+    return f"{signal} {reading(deviation, signal.unit)}"
+
+
+@register.simple_tag(takes_context=True)
+def current(context: template.Context, *paths: str, exact: bool = False) -> str:
+    """Mark a link as the current page when the request is at or, unless `exact`, below one of the paths."""
+    here = context["request"].path
+    found = any(here == path or (not exact and path != "/" and here.startswith(path)) for path in paths)
+    return mark_safe('aria-current="page"') if found else ""
