@@ -1,12 +1,14 @@
 """Episodes against known events, always with the workload and with what chance would have done."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import sqrt
 
 import numpy as np
 
-from monitoring.engine.episodes import Curve, Found, in_alert
-from monitoring.engine.times import DAY, Mask, Span, Times, covered
+from monitoring.engine.episodes import Curve, Found, Rules, find_episodes, in_alert
+from monitoring.engine.frame import Frame
+from monitoring.engine.times import DAY, END, Mask, Span, Times, covered
 
 SHIFTS = 200
 
@@ -30,7 +32,7 @@ class Evaluation:
     episodes: int
     unlinked_episodes: int
     episodes_per_day: float  # of scored time
-    worst_day: int
+    worst_day: int  # the most episodes raised in any 24 hours
     time_in_alert: float  # the share of scored time outside events
 
 
@@ -39,19 +41,32 @@ def during(ends: Times, width: int, events: Sequence[Span]) -> Mask:
     return covered(ends, [Span(event.start - 1, event.end + width - 1) for event in events])
 
 
+def times_of(episodes: Sequence[Found]) -> Times:
+    """Rows of starts, raisings and ends. Episodes never overlap, so each row rises."""
+    return np.sort(np.array([episode[:3] for episode in episodes], dtype=np.int64).reshape(-1, 3), axis=0).T
+
+
 def evaluate(curve: Curve, episodes: list[Found], events: Sequence[Span], lead: int = DAY) -> Evaluation:
     """With a `lead` of 0, only overlap links an episode to an event."""
-    starts, raised, ends = np.array([episode[:3] for episode in episodes], dtype=np.int64).reshape(-1, 3).T
+    starts, raised, ends = times_of(episodes)
+    begins, finishes = np.array(events, dtype=np.int64).reshape(-1, 2).T
+    # For each event, the episodes that overlap it are a range of indexes, and so are those that precede it.
+    touching = np.searchsorted(ends, begins), np.searchsorted(starts, finishes)
+    preceding = np.searchsorted(raised, begins - lead), np.searchsorted(raised, begins)
     linked = np.zeros(len(episodes), dtype=bool)
-    outcomes = []
-    for event in events:
-        alerts = raised[(raised <= event.end) & (ends >= event.start)]
-        precedes = (raised >= event.start - lead) & (raised < event.start)
-        linked |= precedes | ((starts < event.end) & (ends >= event.start))
-        first, last = np.searchsorted(curve.ends, [event.start - lead, event.end + curve.width])
-        delay = max(int(alerts.min()) - event.start, 0) if len(alerts) else None
-        early = event.start - int(raised[precedes].min()) if precedes.any() else None
-        outcomes.append(Outcome(event, bool(last > first) or delay is not None, delay, early))
+    for first, last in zip(*np.concatenate([touching, preceding], axis=1).tolist(), strict=True):
+        linked[first:last] = True
+    alert, warning = np.append(raised, END)[[touching[0], preceding[0]]].tolist()
+    scored = np.searchsorted(curve.ends, finishes + curve.width) > np.searchsorted(curve.ends, begins - lead)
+    outcomes = [
+        Outcome(
+            event,
+            monitored=seen or alerted <= event.end,
+            delay=max(alerted - event.start, 0) if alerted <= event.end else None,
+            lead=event.start - warned if warned < event.start else None,
+        )
+        for event, seen, alerted, warned in zip(events, scored.tolist(), alert, warning, strict=True)
+    ]
     normal_alerts = in_alert(curve.ends, episodes)[~during(curve.ends, curve.width, events)]
     return Evaluation(
         outcomes=outcomes,
@@ -61,7 +76,7 @@ def evaluate(curve: Curve, episodes: list[Found], events: Sequence[Span], lead: 
         episodes=len(episodes),
         unlinked_episodes=int((~linked).sum()),
         episodes_per_day=len(episodes) * DAY / max(len(curve.ends) * curve.width, 1),
-        worst_day=int(np.unique(raised // DAY, return_counts=True)[1].max(initial=0)),
+        worst_day=int((np.searchsorted(raised, raised + DAY) - np.arange(len(raised))).max(initial=0)),
         time_in_alert=float(normal_alerts.mean()) if len(normal_alerts) else 0.0,
     )
 
@@ -71,10 +86,40 @@ def chance_preceded(curve: Curve, episodes: list[Found], events: Sequence[Span],
     if not episodes or not events:
         return 0.0
     count = len(curve.ends)
-    raised = np.searchsorted(curve.ends, [episode.raised_at for episode in episodes])
+    raised = np.searchsorted(curve.ends, times_of(episodes)[1])
     raised = np.concatenate([raised - count, raised])  # the sequence wraps around
     shifts = np.linspace(0, count, SHIFTS + 2, dtype=np.int64)[1:-1, None]
     starts = np.array([event.start for event in events])
     opens, closes = np.searchsorted(curve.ends, [starts - lead, starts])
     preceded = np.searchsorted(raised, closes - shifts) > np.searchsorted(raised, opens - shifts)
     return float(preceded.sum(axis=1).mean())
+
+
+def overlapping(episodes: Sequence[Found], spans: Sequence[Span]) -> list[slice]:
+    """For each span, which of the episodes, given in order of time, share a window with it."""
+    starts, _, ends = times_of(episodes)
+    begins, finishes = np.array(spans, dtype=np.int64).reshape(-1, 2).T
+    return list(map(slice, np.searchsorted(ends, begins, "right").tolist(), np.searchsorted(starts, finishes).tolist()))
+
+
+def ranks_without_imputation(
+    scores: Frame, curve: Curve, rules: Rules, episodes: Sequence[Found]
+) -> list[tuple[Found, int | None]]:
+    """The episodes in rank order, each with its rank had the windows that lack a signal gone unscored.
+
+    That rank is None for an episode that would then not arise.
+    """
+    complete = replace(scores, columns=scores.columns | {"score": np.where(scores["missing"], np.nan, scores["score"])})
+    others = find_episodes(Curve.of(complete, curve.width, rules, curve.horizon), rules)
+    ranked = sorted(episodes, key=lambda episode: -episode.severity)
+    counterparts = overlapping(others, [Span(episode.start, episode.end) for episode in ranked])
+    severities = [max((other.severity for other in others[rows]), default=0) for rows in counterparts]
+    ranks = np.argsort(np.argsort(np.negative(severities), kind="stable")) + 1
+    return [(e, rank if left else None) for e, rank, left in zip(ranked, ranks.tolist(), severities, strict=True)]
+
+
+def wilson(successes: int, trials: int) -> tuple[float, float]:
+    """The 95% Wilson score interval of a share, which stays sound for few trials and for shares of 0 or 1."""
+    z = 1.959964
+    centre, half = successes + z * z / 2, z * sqrt(successes * (trials - successes) / trials + z * z / 4)
+    return max((centre - half) / (trials + z * z), 0), min((centre + half) / (trials + z * z), 1)

@@ -26,20 +26,37 @@ def grid(curve: Curve, lowest: float, points: int) -> Floats:
 
 
 def for_capacity(curve: Curve, calibration: Curve, rules: Rules, per_day: float) -> float:
-    """The lowest threshold at which the scored history gives no more than `per_day` episodes a day."""
+    """The lowest threshold at which the scored history gives no more than `per_day` episodes a day.
+
+    It does not go blind to meet a bound: the worst episode stays if the history is too short to hold even one at
+    this rate, and so does a fault that is longer than the bound on time in alert, if nothing else would be left.
+    """
     monitored = len(curve.ends) * curve.width
-    for threshold in grid(curve, floor(calibration), 200):
-        found = find_episodes(curve, replace(rules, threshold=threshold))
-        alert_time = in_alert(curve.ends, found).sum() * curve.width
-        if len(found) <= per_day * monitored / DAY and alert_time <= ALERT_SHARE * monitored + ALERT_ALLOWANCE:
+    allowed, too_long = per_day * monitored / DAY, []
+    for threshold in grid(curve, floor(calibration), 200).tolist():
+        if not (found := find_episodes(curve, replace(rules, threshold=threshold))):
             break
-    return float(threshold)
+        clearly_abnormal = threshold >= Rules.threshold
+        if len(found) <= allowed or (len(found) == 1 and clearly_abnormal):
+            if in_alert(curve.ends, found).sum() * curve.width <= ALERT_SHARE * monitored + ALERT_ALLOWANCE:
+                return threshold
+            if clearly_abnormal:
+                too_long.append(threshold)
+    return min(too_long, default=threshold)
 
 
-def severity_cut(severities: list[float], episodes: float) -> float:
-    """The lowest cut that lets no more than this many of the episodes through."""
-    ranked = sorted(severities, reverse=True)
-    return ranked[int(episodes)] + 1e-6 if int(episodes) < len(ranked) else 0.0
+def daily_rate(curve: Curve) -> float:
+    """What one of an asset's episodes adds to a group's episodes a day. A history under a day counts as a day."""
+    return DAY / max(len(curve.ends) * curve.width, DAY)
+
+
+def severity_cut(severities: Floats, rates: Floats, per_day: float) -> float:
+    """The lowest cut at which the `daily_rate`s of the episodes let through fit the capacity. The worst one stays."""
+    order = np.argsort(-severities)
+    kept = max(int(np.searchsorted(np.cumsum(rates[order]), per_day + 1e-9, side="right")), 1)
+    if kept >= len(order):
+        return 0.0
+    return min(float(severities[order[kept]]) + 1e-6, float(severities.max()))
 
 
 def resolve(rules: Rules, target: Target | None, scores: Frame, calibration: Frame, width: int) -> Rules:
@@ -49,5 +66,4 @@ def resolve(rules: Rules, target: Target | None, scores: Frame, calibration: Fra
     ordinary = Curve.of(calibration, width, rules)
     if target.kind == "percentile":
         return replace(rules, threshold=max(float(np.percentile(ordinary.intensity, target.amount)), 1e-9))
-    threshold = for_capacity(Curve.of(scores, width, rules), ordinary, rules, target.amount)
-    return replace(rules, threshold=threshold, severity_cut=0.0)
+    return replace(rules, threshold=for_capacity(Curve.of(scores, width, rules), ordinary, rules, target.amount))
