@@ -3,6 +3,7 @@ from django.contrib.auth.decorators import login_not_required
 from django.urls import include, path
 
 from sentinel.api import api
+from sentinel.health import healthz
 
 api_patterns, *api_names = api.urls
 for pattern in api_patterns:
@@ -15,5 +16,6 @@ urlpatterns = [
     path("manage/", include("workbench.tuning.urls")),
     path("accounts/login/", auth.LoginView.as_view(), name="login"),
     path("accounts/logout/", auth.LogoutView.as_view(), name="logout"),
+    path("healthz", healthz),
     path("api/v1/", (api_patterns, *api_names)),
 ]

@@ -1,7 +1,5 @@
 import os
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -9,9 +7,9 @@ from hypothesis import settings as hypothesis_settings
 
 from sentinel.models import Token, User
 from tests import plants
+from tests.sites import PASSWORD, Site, new_site, site  # noqa: F401
 
 ROOT = Path(__file__).parent.parent
-PASSWORD = "correct horse battery"
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 hypothesis_settings.load_profile("seeded")
@@ -63,19 +61,7 @@ def asset(db):
 @pytest.fixture
 def sentinel(tmp_path):
     """Run the real command on a site of its own."""
-
-    def run(*args, check=True, input="", env=None):
-        inherited = {
-            k: v for k, v in os.environ.items() if k not in ("DJANGO_SETTINGS_MODULE", "DATABASE_URL", "REDIS_URL")
-        }
-        env = inherited | {"SENTINEL_DATA_DIR": str(tmp_path / "site")} | (env or {})
-        command = [sys.executable, ROOT / "manage.py", *map(str, args)]
-        done = subprocess.run(command, env=env, input=input, capture_output=True, text=True, timeout=300)
-        assert "Traceback" not in done.stderr, done.stderr
-        assert done.returncode == 0 or not check, done.stderr
-        return done
-
-    return run
+    return lambda *args, env=None, **options: Site(tmp_path / "site", **env or {}).run(*args, **options)
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,106 @@
+"""What happens by the clock. Each chore has a thread, so it never overlaps itself, waits on another or needs Redis."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from celery import Task, signals
+from celery.worker import state
+from django.conf import settings
+from django.db import close_old_connections, transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.module_loading import import_string
+from kombu.exceptions import ChannelError
+
+from monitoring import assets, leases, worker
+from monitoring.models import Asset, Job
+from sentinel import tasks
+from sentinel.celery import app
+
+logger = logging.getLogger(__name__)
+
+SWEEP = 0.25
+LONGEST_PAUSE = 10
+
+
+def backed_up(queue: str) -> bool:
+    if not settings.REDIS_URL:  # the worker in this process takes all messages at once
+        return len(state.reserved_requests) > len(state.active_requests)
+    with app.pool.acquire(block=True) as broker, suppress(ChannelError):  # Redis has no empty queues
+        return broker.default_channel.queue_declare(queue, passive=True).message_count > 0
+    return False
+
+
+def enqueue(task: Task, asset_ids: QuerySet) -> None:
+    """Only into an empty queue, so that it stays short however slow the workers are, and all assets get a turn."""
+    if (waiting := dict.fromkeys(asset_ids)) and not backed_up(task.queue):
+        for asset_id in waiting:
+            task.delay(asset_id)
+
+
+def sweep_scoring() -> None:
+    enqueue(tasks.catch_up, leases.free(worker.behind()).order_by("behind_since").values_list("pk", flat=True))
+
+
+def sweep_jobs() -> None:
+    pending = Job.objects.pending()
+    busy = pending.filter(leased_until__gte=timezone.now()).values("asset_id")
+    enqueue(tasks.run_job, pending.exclude(asset_id__in=busy).values_list("asset_id", flat=True))
+
+
+def wake_quiet_feeds() -> None:
+    """The last window of a feed that has stopped is scored now, since no later reading will complete it."""
+    for asset in Asset.objects.filter(quiet_at__lte=timezone.now()).only("quiet_at"):
+        with transaction.atomic():
+            if assets.lock(asset).quiet_at == asset.quiet_at:
+                assets.touch(asset, quiet_at=None)
+
+
+def stream_demo() -> None:
+    with suppress(ImportError):
+        import_string("monitoring.demo.stream")()
+
+
+def deliver_due() -> None:
+    with suppress(ImportError):
+        import_string("workbench.notifications.delivery.deliver_due")()
+
+
+SWEEPS = {"scoring": sweep_scoring, "jobs": sweep_jobs}
+CHORES = {wake_quiet_feeds: 1, deliver_due: 1, stream_demo: 5}
+
+
+def repeat(chore: Callable[[], object], seconds: float) -> None:
+    pause = seconds
+    while True:
+        try:
+            close_old_connections()
+            chore()
+            pause = seconds
+        except Exception as error:
+            outage = isinstance(error, tasks.DATABASE_FAULTS + tasks.BROKER_FAULTS)
+            logger.error("%s failed: %s", chore.__name__, error, exc_info=not outage)
+            pause = max(seconds, min(2 * pause, LONGEST_PAUSE))
+        time.sleep(pause)
+
+
+def start(queues: list[str]) -> None:
+    """Sweep these queues. Whoever sweeps for scoring does the other chores too."""
+    schedule = {SWEEPS[queue]: SWEEP for queue in queues} | (CHORES if "scoring" in queues else {})
+    for chore, seconds in schedule.items():
+        threading.Thread(target=repeat, args=(chore, seconds), name=chore.__name__, daemon=True).start()
+
+
+@signals.beat_init.connect
+def start_in_beat(**_: object) -> None:
+    start(list(SWEEPS))
+
+
+@signals.worker_ready.connect
+def start_in_worker(**_: object) -> None:
+    """Without Redis no message leaves its process, so each worker is its own beat."""
+    if not settings.REDIS_URL:
+        start(list(app.amqp.queues.consume_from))

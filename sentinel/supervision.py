@@ -1,0 +1,42 @@
+"""Child processes that are restarted when they die, and that die with their parent however it ends."""
+
+import logging
+import os
+import subprocess
+import sys
+import threading
+import time
+
+from django.conf import settings
+
+logger = logging.getLogger(__name__)
+
+SUPERVISED = "SENTINEL_SUPERVISED"
+
+
+def supervise(*arguments: str) -> None:
+    """Keep `sentinel ARGUMENTS` running for as long as this process lives."""
+    path = os.pathsep.join(filter(None, [str(settings.PACKAGE.parent), os.environ.get("PYTHONPATH")]))
+    env = os.environ | {SUPERVISED: "1", "PYTHONPATH": path}
+    command = [sys.executable, "-P", "-m", "sentinel", *arguments]
+
+    def keep_running() -> None:
+        while True:
+            # A session of its own keeps Ctrl-C from it; the pipe that closes when we end is what stops it.
+            with subprocess.Popen(command, env=env, stdin=subprocess.PIPE, start_new_session=True) as child:
+                code = child.wait()
+            logger.error("`%s` ended with code %d and is being restarted", " ".join(arguments), code)
+            time.sleep(1)
+
+    threading.Thread(target=keep_running, daemon=True).start()
+
+
+def follow_parent() -> None:
+    """In a supervised child, exit when the parent has. Nothing is lost by that: a lease just runs out."""
+
+    def wait() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        os._exit(0)
+
+    if os.environ.pop(SUPERVISED, None):
+        threading.Thread(target=wait, daemon=True).start()
