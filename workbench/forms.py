@@ -3,10 +3,16 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
+from functools import cache
 from typing import Any
+from zoneinfo import available_timezones
 
 from django import forms
+from django.http import HttpRequest, QueryDict
+from django.utils import timezone
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
 
 from monitoring.engine.detectors import DETECTORS
 from monitoring.engine.errors import Refusal
@@ -15,7 +21,7 @@ from monitoring.engine.settings import Training
 from monitoring.engine.times import format_duration, micros, moment, parse_duration
 from monitoring.models import Asset
 
-ADAPTIVE = ("assm",)  # named here, because asking a detector would import it
+ADAPTIVE = ("assm", "lstm", "transformer")  # named here, because asking a detector would import it
 
 
 @contextmanager
@@ -45,15 +51,60 @@ class DurationField(forms.CharField):
 
 
 class TimeField(forms.DateTimeField):
-    """An instant, shown and typed in the user's zone."""
+    """An instant in the user's zone. It is shown with its offset, which tells apart the hours that a clock repeats."""
 
-    widget = forms.DateTimeInput({"type": "datetime-local", "step": 1}, "%Y-%m-%dT%H:%M:%S")
+    widget = forms.TextInput({"placeholder": "YYYY-MM-DD HH:MM", "autocomplete": "off"})
+    input_formats = ["%Y-%m-%d %H:%M"]  # besides ISO 8601; Django's own would guess the order of 03/04
+    default_error_messages = {
+        "invalid": "Write the time as 2024-05-01 14:30.",
+        "ambiguous_timezone": "The clocks changed at this time. Add its offset from UTC, such as +02:00.",
+    }
+
+    def prepare_value(self, value: Any) -> Any:
+        return timezone.localtime(value).isoformat(" ") if isinstance(value, datetime) else value
+
+    def to_python(self, value: Any) -> Any:
+        time = super().to_python(value)
+        if time and not 1900 <= time.year <= 2200:
+            raise forms.ValidationError(self.error_messages["invalid"])
+        return time
+
+
+@cache
+def zones() -> dict[str, str]:
+    return {zone.lower(): zone for zone in sorted(available_timezones() - {"localtime", "Factory"})}
+
+
+class ZoneInput(forms.TextInput):
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        options = format_html_join("", '<option value="{}">', zip(zones().values()))
+        field = super().render(name, value, (attrs or {}) | {"list": "zones", "autocomplete": "off"}, renderer)
+        return format_html('{}<datalist id="zones">{}</datalist>', field, options)
+
+
+class ZoneField(forms.CharField):
+    widget = ZoneInput
+
+    def to_python(self, value: Any) -> str:
+        name = (super().to_python(value) or "").replace(" ", "_").lower()
+        if name and name not in zones():
+            raise forms.ValidationError("There is no such time zone. Pick one from the list, such as Europe/Lisbon.")
+        return zones().get(name, "")
 
 
 class ReasonField(forms.CharField):
     def __init__(self, **options: Any) -> None:
         missing = {"required": "Say why, for the history of changes."}
         super().__init__(**{"max_length": 400, "error_messages": missing} | options)
+
+
+def posted(request: HttpRequest, form: str | None = None) -> QueryDict | None:
+    """What to bind a form to. On a page with several, the button that was pressed names one as `form`."""
+    return request.POST if request.method == "POST" and form in (None, request.POST.get("form")) else None
+
+
+def status(*forms: forms.BaseForm) -> int:
+    return 422 if any(form.errors for form in forms) else 200
 
 
 def duration(length: int | None) -> timedelta | None:
@@ -93,14 +144,16 @@ class TrainingForm(forms.Form):
 
     def clean(self) -> None:
         given = self.cleaned_data
-        window, start, end = (self.micros(name) for name in ("window", "train_from", "train_until"))
+        window, start, end = (
+            None if given.get(name) is None else micros(given[name]) for name in ("window", "train_from", "train_until")
+        )
         detector = given.get("detector", self.training.detector)
         options = dict(self.training.options) if detector == self.training.detector else {}
         options.pop("adapt", None)
         if given.get("adapt"):
             options["adapt"] = True
             if detector not in ADAPTIVE:
-                self.add_error("adapt", f"The {detector} detector cannot adapt. Choose {' or '.join(ADAPTIVE)}.")
+                self.add_error("adapt", f"The {detector} detector cannot adapt. Choose one of {', '.join(ADAPTIVE)}.")
         self.training = replace(self.training, detector=detector, options=options, running=self.running())
         with beside(self, "window"):
             self.training = replace(self.training, window=window)
@@ -112,15 +165,6 @@ class TrainingForm(forms.Form):
                 self.add_error("train_from", "There are no readings after this. Choose an earlier start.")
             if end is not None and not micros(first) < end <= micros(last):
                 self.add_error("train_until", "This lies outside the readings. Choose a time within them.")
-
-    def micros(self, name: str) -> int | None:
-        """The page shows whole seconds, so a value that was left alone is kept as it was."""
-        value, before = self.cleaned_data.get(name), getattr(self.training, name)
-        if value is None:
-            return None
-        return (
-            before if before is not None and name != "window" and 0 <= before - micros(value) < 10**6 else micros(value)
-        )
 
     def running(self) -> Running | None:
         given = self.cleaned_data
