@@ -25,6 +25,24 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='Signal',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(max_length=300)),
+                ('display_name', models.CharField(blank=True, max_length=100)),
+                ('unit', models.CharField(blank=True, max_length=30)),
+                ('kind', models.CharField(blank=True, choices=[('analogue', 'analogue'), ('digital', 'digital'), ('counter', 'counter'), ('ignored', 'ignored')], max_length=10)),
+                ('low', models.FloatField(blank=True, null=True)),
+                ('high', models.FloatField(blank=True, null=True)),
+                ('fault_codes', models.JSONField(blank=True, default=list)),
+                ('hold', models.DurationField(blank=True, null=True)),
+                ('cadence', models.DurationField(blank=True, null=True)),
+            ],
+            options={
+                'ordering': ['id'],
+            },
+        ),
+        migrations.CreateModel(
             name='TrainedModel',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -205,23 +223,26 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name='Signal',
+            name='SignalProblem',
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.CharField(max_length=300)),
-                ('display_name', models.CharField(blank=True, max_length=100)),
-                ('unit', models.CharField(blank=True, max_length=30)),
-                ('kind', models.CharField(blank=True, choices=[('analogue', 'analogue'), ('digital', 'digital'), ('counter', 'counter'), ('ignored', 'ignored')], max_length=10)),
-                ('low', models.FloatField(blank=True, null=True)),
-                ('high', models.FloatField(blank=True, null=True)),
-                ('fault_codes', models.JSONField(blank=True, default=list)),
-                ('hold', models.DurationField(blank=True, null=True)),
-                ('cadence', models.DurationField(blank=True, null=True)),
-                ('asset', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='signals', to='monitoring.asset')),
+                ('signal', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='+', serialize=False, to='monitoring.signal')),
+                ('kind', models.CharField(max_length=10)),
+                ('since', models.DateTimeField()),
+                ('value', models.FloatField(null=True)),
             ],
-            options={
-                'ordering': ['id'],
-            },
+        ),
+        migrations.AddField(
+            model_name='signal',
+            name='asset',
+            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='signals', to='monitoring.asset'),
+        ),
+        migrations.CreateModel(
+            name='SignalCheck',
+            fields=[
+                ('model', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='+', serialize=False, to='monitoring.trainedmodel')),
+                ('habits', models.JSONField()),
+                ('checked_until', models.BigIntegerField(default=0)),
+            ],
         ),
         migrations.CreateModel(
             name='Weights',
