@@ -4,6 +4,7 @@ from monitoring.models.chunks import ReadingChunk, ScoreChunk, WindowChunk
 from monitoring.models.episodes import Episode
 from monitoring.models.jobs import Job
 from monitoring.models.monitors import Monitor, TrainedModel
+from monitoring.models.problems import SignalCheck, SignalProblem
 
 __all__ = [
     "Asset",
@@ -18,6 +19,8 @@ __all__ = [
     "ReadingChunk",
     "ScoreChunk",
     "Signal",
+    "SignalCheck",
+    "SignalProblem",
     "TrainedModel",
     "WindowChunk",
 ]
