@@ -1,8 +1,10 @@
 """Safe by default. What an operator may change comes from the environment; docs/operations.md lists it."""
 
 import secrets
+from datetime import timedelta
 from importlib.util import find_spec
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import environ
 from filelock import FileLock
@@ -21,7 +23,7 @@ DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
 def stored_secret_key() -> str:
     path = DATA_DIR / "secret_key"
     with FileLock(DATA_DIR / "setup.lock"):
-        if not path.exists():
+        if not path.exists() or not path.stat().st_size:
             path.touch(mode=0o600)
             path.write_text(secrets.token_urlsafe(50))
     return path.read_text()
@@ -29,8 +31,16 @@ def stored_secret_key() -> str:
 
 SECRET_KEY = env.str("SENTINEL_SECRET_KEY", "") or stored_secret_key()
 DEBUG = False
-HOSTS = env.list("SENTINEL_HOSTS", default=[])
+SITE_URL = env.str("SENTINEL_URL", "").rstrip("/")
+HOSTS = [host for host in (*env.list("SENTINEL_HOSTS", default=[]), urlsplit(SITE_URL).hostname) if host]
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *HOSTS]
+CSRF_TRUSTED_ORIGINS = [SITE_URL] if "://" in SITE_URL else []
+TLS = SITE_URL.startswith("https://")
+PROXY = env.str("SENTINEL_PROXY", "127.0.0.1" if TLS else "")  # whose X-Forwarded headers are believed
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = TLS
+SECURE_REDIRECT_EXEMPT = ["^healthz$", "^metrics$"]
+SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = TLS
+SECURE_HSTS_SECONDS = 365 * 24 * 3600 * TLS
 
 INSTALLED_APPS = [
     "sentinel",
@@ -44,12 +54,15 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     "django.forms",
+    "axes",
     "django_htmx",
     "template_partials",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "sentinel.static_files.Middleware",
+    "sentinel.middleware.RequestLog",
+    "django.middleware.gzip.GZipMiddleware",  # Django pads its output and masks CSRF tokens, against BREACH
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -60,6 +73,8 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "sentinel.zones.user_zone",
+    "axes.middleware.AxesMiddleware",
+    "sentinel.middleware.Outage",
 ]
 ROOT_URLCONF = "sentinel.urls"
 FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
@@ -82,6 +97,8 @@ if env.str("DATABASE_URL", ""):
     DATABASES = {"default": env.db()}
 else:
     DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "sentinel.sqlite3"}}
+    if not DATABASES["default"]["NAME"].exists():
+        DATABASES["default"]["NAME"].touch(mode=0o600)  # the folder may be one that others can read
 if "sqlite" in DATABASES["default"]["ENGINE"]:
     # A deferred transaction that later writes fails at once when another writer is ahead; an immediate one waits.
     DATABASES["default"]["OPTIONS"] = {
@@ -89,15 +106,28 @@ if "sqlite" in DATABASES["default"]["ENGINE"]:
         "transaction_mode": "IMMEDIATE",
         "timeout": 30,
     }
+else:
+    DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 5)
 DATABASES["default"] |= {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 REDIS_URL = env.str("REDIS_URL", "")
+REQUESTS_PER_MINUTE = env.int("SENTINEL_REQUESTS_PER_MINUTE", 12_000)  # to the API, for each user and web process
+LEASE = timedelta(seconds=env.float("SENTINEL_LEASE_SECONDS", 15))
+RETENTION_DAYS = int(env.str("SENTINEL_RETENTION_DAYS", "") or 0)
 
 AUTH_USER_MODEL = "sentinel.User"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]  # by address alone, one stranger could lock out a whole office
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=5)
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = AXES_ENABLE_RETRY_AFTER_HEADER = True
+AXES_SENSITIVE_PARAMETERS = ["username"]  # people mistype their password into it
+AXES_LOCKOUT_TEMPLATE = "registration/locked.html"
 LOGIN_REDIRECT_URL = "/"
 LOGOUT_REDIRECT_URL = "login"
 CONTENT_SECURITY_POLICY = {
@@ -117,6 +147,10 @@ TIME_ZONE = "UTC"
 
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ROOT / "static", ("plotly", Path(find_spec("plotly").origin).parent / "package_data")]  # type: ignore[union-attr, arg-type]
+STORAGES = {
+    "default": {"BACKEND": "django.core.files.storage.FileSystemStorage"},
+    "staticfiles": {"BACKEND": "sentinel.static_files.Storage"},
+}
 WHITENOISE_USE_FINDERS = True
 
 LOGGING = {
@@ -125,4 +159,8 @@ LOGGING = {
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "sentinel": {"level": env.str("SENTINEL_LOG_LEVEL", "WARNING").upper()},
+        "waitress.queue": {"level": "ERROR"},  # it warns whenever a request has to wait its turn
+    },
 }
