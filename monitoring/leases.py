@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import Any
 
+from django.conf import settings
 from django.db import DatabaseError, InterfaceError, OperationalError, connection, transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
@@ -17,7 +18,7 @@ from monitoring.models.base import MAX_ATTEMPTS
 
 logger = logging.getLogger(__name__)
 
-TERM = timedelta(seconds=15)
+DIED = "The worker died each time it tried this work. It may have run out of memory."
 
 
 class LeaseLost(Exception):
@@ -34,7 +35,7 @@ class Lease:
         self.released = threading.Event()
 
     def renew(self, **fields: Any) -> None:
-        if not self.row.update(**{"leased_until": timezone.now() + TERM} | fields):
+        if not self.row.update(**{"leased_until": timezone.now() + settings.LEASE} | fields):
             raise LeaseLost
 
     @contextmanager
@@ -47,7 +48,7 @@ class Lease:
             yield
 
     def keep_alive(self) -> None:
-        while not self.released.wait(TERM.total_seconds() / 4):
+        while not self.released.wait(settings.LEASE.total_seconds() / 4):
             with suppress(DatabaseError, InterfaceError, LeaseLost):
                 self.renew()
             connection.close()
@@ -61,8 +62,10 @@ class Lease:
 def claim(row: QuerySet, pk: int) -> Lease | None:
     """Take the row if it is among `row` and free. The attempt counts from now, since a crash reports nothing."""
     token = secrets.randbits(62) + 1
-    fields = {"lease_token": token, "leased_until": timezone.now() + TERM, "attempts": F("attempts") + 1}
-    if not free(row.filter(pk=pk)).update(**fields):
+    fields = {"lease_token": token, "leased_until": timezone.now() + settings.LEASE, "attempts": F("attempts") + 1}
+    unheld = free(row.filter(pk=pk))
+    if not unheld.filter(attempts__lt=MAX_ATTEMPTS).update(**fields):
+        unheld.filter(attempts=MAX_ATTEMPTS).update(attempts=MAX_ATTEMPTS + 1, lease_token=0, error=DIED)
         return None
     return Lease(row.model.objects.filter(pk=pk, lease_token=token))
 

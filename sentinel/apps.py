@@ -14,5 +14,7 @@ class SentinelConfig(AppConfig):
     name = "sentinel"
 
     def ready(self) -> None:
+        from sentinel import checks  # noqa: F401
+
         if settings.REDIS_URL:
             work_added.connect(publish)

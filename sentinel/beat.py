@@ -15,7 +15,7 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 from kombu.exceptions import ChannelError
 
-from monitoring import assets, leases, worker
+from monitoring import assets, demo, leases, worker
 from monitoring.models import Asset, Job
 from sentinel import tasks
 from sentinel.celery import app
@@ -59,18 +59,13 @@ def wake_quiet_feeds() -> None:
                 assets.touch(asset, quiet_at=None)
 
 
-def stream_demo() -> None:
-    with suppress(ImportError):
-        import_string("monitoring.demo.stream")()
-
-
 def deliver_due() -> None:
     with suppress(ImportError):
         import_string("workbench.notifications.delivery.deliver_due")()
 
 
 SWEEPS = {"scoring": sweep_scoring, "jobs": sweep_jobs}
-CHORES = {wake_quiet_feeds: 1, deliver_due: 1, stream_demo: 5}
+CHORES = {wake_quiet_feeds: 1, deliver_due: 1, demo.stream: 5}
 
 
 def repeat(chore: Callable[[], object], seconds: float) -> None:

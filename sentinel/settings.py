@@ -1,6 +1,7 @@
 """Safe by default. What an operator may change comes from the environment; docs/operations.md lists it."""
 
 import secrets
+import sys
 from datetime import timedelta
 from importlib.util import find_spec
 from pathlib import Path
@@ -17,7 +18,16 @@ ROOT = PACKAGE if INSTALLED else PACKAGE.parent
 DATA_DIR = Path(
     env.str("SENTINEL_DATA_DIR", "") or (Path.home() / ".sentinel" if INSTALLED else ROOT / "data")
 ).resolve()
-DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+try:
+    DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (DATA_DIR / "setup.lock").touch()
+except OSError as error:
+    sys.exit(f"The data folder {DATA_DIR} cannot be used: {error.strerror}. Set SENTINEL_DATA_DIR to another.")
+
+
+def whole_number(name: str) -> int:
+    text = env.str(name, "") or "0"
+    return int(text) if text.isdecimal() else sys.exit(f"{name} must be a whole number, not “{text}”.")
 
 
 def stored_secret_key() -> str:
@@ -94,6 +104,8 @@ TEMPLATES = [
 ]
 
 if env.str("DATABASE_URL", ""):
+    if not env.str("DATABASE_URL").startswith(("postgres://", "postgresql://", "sqlite:///")):
+        sys.exit("Write DATABASE_URL like postgresql://USER:PASSWORD@HOST/NAME, or unset it to use SQLite.")
     DATABASES = {"default": env.db()}
 else:
     DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "sentinel.sqlite3"}}
@@ -112,8 +124,8 @@ DATABASES["default"] |= {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 REDIS_URL = env.str("REDIS_URL", "")
 REQUESTS_PER_MINUTE = env.int("SENTINEL_REQUESTS_PER_MINUTE", 12_000)  # to the API, for each user and web process
-LEASE = timedelta(seconds=env.float("SENTINEL_LEASE_SECONDS", 15))
-RETENTION_DAYS = int(env.str("SENTINEL_RETENTION_DAYS", "") or 0)
+LEASE = timedelta(seconds=whole_number("SENTINEL_LEASE_SECONDS") or 15)
+RETENTION_DAYS = whole_number("SENTINEL_RETENTION_DAYS")
 
 AUTH_USER_MODEL = "sentinel.User"
 AUTH_PASSWORD_VALIDATORS = [
@@ -160,7 +172,7 @@ LOGGING = {
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
-        "sentinel": {"level": env.str("SENTINEL_LOG_LEVEL", "WARNING").upper()},
+        "sentinel": {"level": "INFO" if env.bool("SENTINEL_VERBOSE", False) else "WARNING"},
         "waitress.queue": {"level": "ERROR"},  # it warns whenever a request has to wait its turn
     },
 }

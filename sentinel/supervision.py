@@ -8,6 +8,10 @@ import threading
 import time
 
 from django.conf import settings
+from django.core.checks import Tags
+from django.db import connection
+
+from sentinel.management import base
 
 logger = logging.getLogger(__name__)
 
@@ -31,12 +35,19 @@ def supervise(*arguments: str) -> None:
     threading.Thread(target=keep_running, daemon=True).start()
 
 
-def follow_parent() -> None:
-    """In a supervised child, exit when the parent has. Nothing is lost by that: a lease just runs out."""
+def exit_with_parent() -> None:
+    """Nothing is lost by leaving at once: a lease just runs out."""
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(0)
 
-    def wait() -> None:
-        os.read(sys.stdin.fileno(), 1)
-        os._exit(0)
 
-    if os.environ.pop(SUPERVISED, None):
-        threading.Thread(target=wait, daemon=True).start()
+class LongRunning(base.SiteCommand):
+    """A command that starts only on safe settings, and that may be supervised."""
+
+    def prepare(self) -> None:
+        if os.environ.pop(SUPERVISED, None):
+            threading.Thread(target=exit_with_parent, daemon=True).start()
+        self.check(tags=[Tags.security])
+        super().prepare()
+        self.check(tags=[Tags.database], databases=["default"])
+        connection.close()  # forked children must not share it

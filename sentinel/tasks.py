@@ -2,8 +2,8 @@
 
 import logging
 import time
+from collections.abc import Callable
 
-from celery import signals
 from django.db import InterfaceError, OperationalError, close_old_connections
 from kombu.exceptions import KombuError
 from redis import RedisError
@@ -20,19 +20,21 @@ BROKER_PAUSE = 30
 broker_resumes_at = 0.0
 
 
+def perform(work: Callable[[int], bool], asset_id: int, what: str) -> None:
+    began = time.perf_counter()
+    close_old_connections()
+    if work(asset_id):
+        logger.info("%s on asset %d in %.2f s", what, asset_id, time.perf_counter() - began)
+
+
 @app.task(queue="scoring", throws=DATABASE_FAULTS)
 def catch_up(asset_id: int) -> None:
-    worker.catch_up(asset_id)
+    perform(worker.catch_up, asset_id, "Caught up")
 
 
 @app.task(queue="jobs", throws=DATABASE_FAULTS)
 def run_job(asset_id: int) -> None:
-    jobs.run_next(asset_id)
-
-
-@signals.task_prerun.connect
-def check_connection(**_: object) -> None:
-    close_old_connections()
+    perform(jobs.run_next, asset_id, "Ran a job")
 
 
 def publish(asset_id: int) -> None:

@@ -1,0 +1,33 @@
+"""What happens around every request: a line in the log, and a plain answer when storage fails."""
+
+import logging
+import time
+
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.template.loader import render_to_string
+from django.utils.deprecation import MiddlewareMixin
+
+logger = logging.getLogger("sentinel.requests")
+
+
+class RequestLog(MiddlewareMixin):
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        began = time.perf_counter()
+        response: HttpResponse = self.get_response(request)  # type: ignore[assignment]
+        where, milliseconds = request.META.get("REMOTE_ADDR"), 1000 * (time.perf_counter() - began)
+        logger.info("%s %s %r %d %.0f ms", where, request.method, request.path, response.status_code, milliseconds)
+        return response
+
+
+class Outage(MiddlewareMixin):
+    """A database that is down, locked or full is answered with 503, which tells a feed to send again."""
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if not isinstance(error, OperationalError | InterfaceError):
+            return None
+        logger.error("The database failed: %s", error)
+        detail = "The database is unavailable or its disk is full. Try again shortly."
+        if request.path.startswith("/api/"):
+            return JsonResponse({"detail": detail}, status=503, headers={"Retry-After": "5"})
+        return HttpResponse(render_to_string("500.html"), status=503, headers={"Retry-After": "5"})

@@ -1,0 +1,63 @@
+"""The web server: waitress, on a socket that is already open."""
+
+import socket
+from copy import copy
+from typing import Any
+
+import waitress
+from django.conf import settings
+from django.contrib.auth import SESSION_KEY
+from django.contrib.sessions.backends.db import SessionStore
+from django.core.wsgi import get_wsgi_application
+from django.db import connection
+from django.http import parse_cookie
+from waitress.channel import HTTPChannel
+from waitress.parser import HTTPRequestParser
+
+from monitoring.engine.errors import Refusal
+from monitoring.readers import limits
+
+BODY_BYTES = 4 * limits.BODY_BYTES  # a batch that is merely too large gets the API's own, more helpful, refusal
+
+
+class Parser(HTTPRequestParser):
+    """Waitress writes a body to disk before Django sees it, so only someone signed in may send a huge one."""
+
+    def parse_header(self, header_plus: bytes) -> None:
+        super().parse_header(header_plus)
+        if self.content_length >= BODY_BYTES:
+            key = parse_cookie(self.headers.get("COOKIE", "")).get(settings.SESSION_COOKIE_NAME)
+            try:
+                if SESSION_KEY in SessionStore(key):
+                    self.adj: Any = copy(self.adj)
+                    self.adj.max_request_body_size = limits.UPLOAD_BYTES + limits.MB
+            finally:
+                connection.close()
+
+
+class Channel(HTTPChannel):
+    parser_class = Parser
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, OverflowError) as error:
+        cause = (getattr(error, "strerror", None) or str(error)).partition(" (while")[0].rstrip(".")
+        raise Refusal(f"Cannot listen on {host}, port {port}: {cause}. Choose another --port or --host.") from error
+
+
+def create(listener: socket.socket) -> Any:
+    forwarded = {"trusted_proxy": settings.PROXY, "trusted_proxy_headers": {"x-forwarded-for", "x-forwarded-proto"}}
+    server: Any = waitress.create_server(
+        get_wsgi_application(),
+        sockets=[listener],
+        threads=8,
+        ident="Sentinel",
+        max_request_body_size=BODY_BYTES,
+        connection_limit=2000,  # every feed may keep one open
+        asyncore_use_poll=True,
+        **forwarded if settings.PROXY else {},
+    )
+    server.channel_class = Channel
+    return server
