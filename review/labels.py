@@ -70,7 +70,7 @@ def record(seen: Sequence[Seen], reviewer: Any, verdict: str, action: UUID | Non
     ]
     with transaction.atomic():
         lock_assets(labels)
-        if stored := list(Label.objects.filter(action=fields["action"])):
+        if stored := list(Label.objects.current().filter(action=fields["action"])):
             return stored
         for label in labels:
             append(label)
@@ -91,11 +91,13 @@ def record_missed(asset: Asset, user: Any, start: datetime, end: datetime, note:
     return label
 
 
+def latest(reviewer: Any) -> Label | None:
+    return Label.objects.given().filter(reviewer=reviewer).last()
+
+
 def undo(reviewer: Any, action: UUID | None = None) -> list[Label]:
     """Take back one of the reviewer's own steps, by default the latest. What it replaced counts again."""
-    given = Label.objects.given()
-    action = action or given.filter(reviewer=reviewer).order_by("-pk").values_list("action", flat=True).first()
-    step = given.filter(action=action)
+    step = Label.objects.given().filter(action=action or getattr(latest(reviewer), "action", None))
     with transaction.atomic():
         lock_assets(list(step))
         labels = [label for label in step.all() if label.reviewer_id == reviewer.pk]

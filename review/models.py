@@ -11,6 +11,9 @@ from django.utils import timezone
 from monitoring.models import Asset, Episode
 from monitoring.models.base import Period, author_field
 
+MAX_NOTE = 5000
+MAX_SECONDS = 24 * 3600
+
 
 class Verdict(models.TextChoices):
     """Most serious first."""
@@ -43,8 +46,8 @@ class LabelQuerySet(models.QuerySet):
         corrections = Label.replaces.through.objects.filter(to_label=OuterRef("pk"), from_label__undone_by=None)
         return self.given().filter(~Exists(corrections))
 
-    def touching(self, episode: Episode) -> Self:
-        return self.filter(asset_id=episode.asset_id, end__gt=episode.start, start__lt=episode.end)
+    def touching(self, period: "Episode | Label") -> Self:
+        return self.filter(asset_id=period.asset_id, end__gt=period.start, start__lt=period.end)
 
 
 class Label(Period):
@@ -76,7 +79,7 @@ class Label(Period):
 
 class TriageQuerySet(models.QuerySet):
     def to_review(self) -> Self:
-        return self.filter(state=Triage.State.OPEN)
+        return self.filter(state=Triage.State.OPEN).exclude(asset__in=Asset.objects.exclude(retired_at=None))
 
 
 class Triage(models.Model):
@@ -123,6 +126,7 @@ class Triage(models.Model):
             models.Index(fields=["asset", "state", "severity", "episode"], name="asset_queue_by_rank"),
             models.Index(fields=["asset", "state", "start", "episode"], name="asset_queue_by_time"),
             models.Index(fields=["severity", "episode"], name="all_by_rank"),
+            models.Index(fields=["start", "episode"], name="all_by_time"),
             models.Index(fields=["assignee", "state"], condition=Q(assignee__isnull=False), name="assigned"),
             models.Index(fields=["state", "disputed"], condition=Q(disputed=True), name="disagreements"),
             models.Index(fields=["wakes_at"], condition=Q(wakes_at__isnull=False), name="next_to_wake"),
@@ -153,7 +157,8 @@ class Shelf(models.Model):
         ordering = ["until"]
 
     def __str__(self) -> str:
-        return f"{self.asset}: {self.signal}" if self.signal else str(self.asset)
+        signal = self.signal and (self.asset.signals.filter(name=self.signal).first() or self.signal)
+        return f"{signal} on {self.asset}" if signal else str(self.asset)
 
     def holds(self, episode: Episode) -> bool:
         return self.asset_id == episode.asset_id and self.signal in ("", *episode.top_signals[:1])

@@ -24,7 +24,7 @@ def sort_again(asset: Asset) -> None:
 @transaction.atomic
 def shelve(asset: Asset, author: Any, reason: str, until: datetime, signal: str = "") -> Shelf:
     shelf = Shelf.objects.create(asset=asset, signal=signal, reason=reason, until=until, author=author)
-    AuditEntry.record(author, "Shelved", shelf, f"until {iso(micros(until))}: {reason}")
+    AuditEntry.record(author, "shelved", shelf, f"until {iso(micros(until))}: {reason}")
     sort_again(asset)
     return shelf
 
@@ -33,5 +33,5 @@ def shelve(asset: Asset, author: Any, reason: str, until: datetime, signal: str 
 def lift(shelf: Shelf, author: Any) -> None:
     shelf.until = timezone.now()
     shelf.save(update_fields=["until"])
-    AuditEntry.record(author, "Unshelved", shelf)
+    AuditEntry.record(author, "unshelved", shelf)
     sort_again(shelf.asset)

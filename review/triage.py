@@ -97,8 +97,8 @@ def wake() -> None:
         refresh_where(Asset(pk=asset_id), Episode.objects.filter(pk__in=due.values("pk")), news=True)
 
 
-def assign(episodes: Sequence[Episode], assignee: Any, author: Any) -> None:
-    with transaction.atomic():
-        Triage.objects.filter(episode__in=episodes).update(assignee=assignee)
-        for episode in episodes:
-            AuditEntry.record(author, "Assigned", episode, f"to {assignee or 'nobody'}")
+@transaction.atomic
+def assign(episodes: Sequence[int], assignee: Any, author: Any) -> None:
+    Triage.objects.filter(pk__in=episodes).update(assignee=assignee)
+    for pk in episodes:
+        AuditEntry.record(author, "assigned", Episode(pk=pk), f"to {assignee or 'nobody'}")

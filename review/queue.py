@@ -1,0 +1,172 @@
+"""Which episodes the queue shows, and in what order. No query here reads more rows as the site grows, bar search."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Any
+
+from django import forms
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
+from django.http import QueryDict
+from django.utils import timezone
+
+from monitoring.engine.episodes import SEVERITY_BANDS
+from monitoring.models import Asset, Episode, Group, Signal
+from review import triage
+from review.models import Label, Triage, Verdict, Visit
+
+PAGE = 50
+MANY = 1000  # counting stops here
+AWAY = timedelta(minutes=30)  # after this long, opening the queue is a new visit
+VIEWS = {
+    "open": "To review",
+    "reviewed": "Reviewed",
+    "disputed": "Disagreements",
+    "later": "Coming back",
+    "shelved": "Shelved",
+    "muted": "Muted",
+    "withdrawn": "Withdrawn",
+    "all": "All",
+}
+SORTS = {"": ("severity", True), "newest": ("start", True), "oldest": ("start", False)}  # column, descending
+
+
+def choice(label: str, blank: str, choices: Iterable[tuple[str, str]]) -> forms.ChoiceField:
+    widget = forms.Select({"aria-label": label, "data-submit": True})
+    return forms.ChoiceField(required=False, choices=[("", blank), *choices], widget=widget)
+
+
+class Filters(forms.Form):
+    """All that the queue's URL can say."""
+
+    view = choice("View", "", VIEWS.items())
+    q = forms.CharField(required=False, max_length=100, label="Search")
+    asset = forms.ModelChoiceField(Asset.objects.all(), required=False, to_field_name="slug")
+    group = forms.ModelChoiceField(Group.objects.all(), required=False)
+    severity = choice(
+        "Severity", "Any severity", [("critical", "Critical"), ("high", "High and up"), ("medium", "Medium and up")]
+    )
+    verdict = choice("Verdict", "Any verdict", Verdict.choices)
+    sort = choice("Sort", "Worst first", [("newest", "Newest first"), ("oldest", "Oldest first")])
+    mine = forms.BooleanField(required=False)
+    new = forms.BooleanField(required=False, label="Since my last visit")
+    first_day = forms.DateTimeField(required=False, label="From")
+    last_day = forms.DateTimeField(required=False, label="To")
+    after = forms.ModelChoiceField(Triage.objects.all(), required=False)  # the last row of the page before
+
+
+def note_visit(user: Any) -> None:
+    """Writes at most once a minute, since every write waits for the worker's."""
+    now = timezone.now()
+    visit, _ = Visit.objects.get_or_create(user_id=user.pk)
+    if now - visit.seen_at > timedelta(minutes=1):
+        visit.previous_at = visit.seen_at if now - visit.seen_at > AWAY else visit.previous_at
+        visit.seen_at = now
+        visit.save()
+
+
+def matching(word: str) -> Q:
+    found = Q(words__contains=word.casefold()) | Q(asset__in=Asset.objects.filter(name__icontains=word))
+    for name in set(Signal.objects.filter(display_name__icontains=word).values_list("name", flat=True)[:50]):
+        found |= Q(words__contains=name.casefold())
+    return found
+
+
+def count(rows: QuerySet[Triage]) -> int:
+    return rows.values("pk")[:MANY].count()
+
+
+class Queue:
+    """One person's view of the episodes. A filter that is not valid is left out; `filters.errors` names it."""
+
+    def __init__(self, user: Any, query: QueryDict) -> None:
+        triage.wake()
+        self.user, self.filters = user, Filters(query)
+        self.filters.is_valid()
+        self.wanted = {name: value for name, value in self.filters.cleaned_data.items() if value}
+        self.view = self.wanted.get("view", "open")
+        self.column, self.descending = SORTS[self.wanted.get("sort", "")]
+
+    @property
+    def narrowed(self) -> bool:
+        return bool(self.wanted.keys() - {"view", "sort", "after"})
+
+    @cached_property
+    def conditions(self) -> Q:
+        wanted = self.wanted
+        found = Q(*map(matching, wanted.get("q", "").split()[:8]))
+        found &= Q(**{name: wanted[name] for name in ("asset", "verdict") if name in wanted})
+        if "group" in wanted:
+            found &= Q(asset__in=wanted["group"].assets.all())
+        if "severity" in wanted:
+            found &= Q(severity__gte=SEVERITY_BANDS[wanted["severity"]])
+        if "first_day" in wanted:
+            found &= Q(start__gte=wanted["first_day"])
+        if "last_day" in wanted:
+            found &= Q(start__lt=wanted["last_day"] + timedelta(days=1))
+        if "new" in wanted and (visit := Visit.objects.filter(user=self.user.pk).exclude(previous_at=None).first()):
+            found &= Q(queued_at__gt=visit.previous_at)
+        return found
+
+    def rows(self, view: str) -> QuerySet[Triage]:
+        rows = Triage.objects.filter(self.conditions)
+        if "mine" in self.wanted:
+            labelled = Label.objects.given().filter(reviewer=self.user, episode=OuterRef("pk"))
+            mine = Q(assignee=self.user)
+            rows = rows.filter(mine | Exists(labelled) if view in ("reviewed", "disputed", "later", "all") else mine)
+        match view:
+            case "open":
+                return rows.to_review()
+            case "disputed":
+                return rows.filter(disputed=True).exclude(state=Triage.State.WITHDRAWN)
+            case "later":
+                return rows.filter(state=Triage.State.REVIEWED, wakes_at__isnull=False)
+            case "all":
+                return rows.exclude(state=Triage.State.WITHDRAWN)
+        return rows.filter(state=view)
+
+    @cached_property
+    def count(self) -> int:
+        return count(self.rows(self.view))
+
+    def tabs(self) -> list[tuple[str, str, int | None]]:
+        """Each view's key, name and count. The rarer views appear once they hold something."""
+        counts = {view: self.count if view == self.view else count(self.rows(view)) for view in VIEWS if view != "all"}
+        usual = ("open", "reviewed", "disputed", "all", self.view)
+        return [(view, name, counts.get(view)) for view, name in VIEWS.items() if view in usual or counts[view]]
+
+    def beyond(self, row: Triage | None, limit: int, backwards: bool = False) -> list[int]:
+        """The ids that follow a row in the queue's order, whether or not it is still in the queue."""
+        rows = self.rows(self.view)
+        if self.count < MANY:  # so few are best found by the filter's own index, and then sorted
+            rows = Triage.objects.filter(pk__in=rows.values("pk"))
+        sign, past, before = ("-", "lte", "gte") if self.descending != backwards else ("", "gte", "lte")
+        if row:
+            value = getattr(row, self.column)
+            rows = rows.filter(**{f"{self.column}__{past}": value})
+            rows = rows.exclude(**{self.column: value, f"pk__{before}": row.pk})
+        return list(rows.order_by(f"{sign}{self.column}", f"{sign}pk").values_list("pk", flat=True)[:limit])
+
+    def following(self, row: Triage) -> int | None:
+        """The episode to show next. At the end of the queue it goes round to any that were passed over."""
+        return next((pk for pk in self.beyond(row, 1) or self.beyond(None, 1) if pk != row.pk), None)
+
+    def page(self) -> tuple[list[Episode], int | None]:
+        """A page's episodes, and the `after` of the next page."""
+        ids = self.beyond(self.wanted.get("after"), PAGE + 1)
+        alike = Triage.objects.filter(
+            state=Triage.State.REVIEWED, asset=OuterRef("asset"), top_signal=OuterRef("triage__top_signal")
+        )
+        last_time = alike.exclude(pk=OuterRef("pk")).order_by("-start").values("verdict")[:1]
+        episodes = Episode.objects.select_related("triage__assignee").prefetch_related("asset", "monitor")
+        found = episodes.annotate(last_time=Subquery(last_time)).in_bulk(ids[:PAGE])
+        return [found[pk] for pk in ids[:PAGE]], ids[PAGE - 1] if len(ids) > PAGE else None
+
+    def arrivals(self, since: datetime) -> int:
+        return count(self.rows("open").filter(queued_at__gt=since))
+
+
+def latest_arrival() -> datetime:
+    """A mark to count arrivals from. The clock would miss those whose transaction was still open."""
+    rows = Triage.objects.filter(state=Triage.State.OPEN).order_by("-queued_at")
+    return rows.values_list("queued_at", flat=True).first() or timezone.now() - timedelta(minutes=1)

@@ -1,0 +1,95 @@
+"""One episode: its evidence, the verdict on it, and what was said before."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.auth.decorators import permission_required
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_GET, require_http_methods
+
+from monitoring.models import Episode
+from review.forms import AssignForm, LabelForm, ShelfForm
+from review.models import Label, Shelf, Triage
+from review.queue import Queue, note_visit
+from review.templatetags.desk import tally
+from review.views.steps import other_opinions, summary, with_filters
+
+HISTORY = 100
+
+
+def find(pk: int) -> Episode:
+    return get_object_or_404(Episode.objects.select_related("asset", "monitor__model", "triage__assignee"), pk=pk)
+
+
+def url_of(request: HttpRequest, pk: int | None) -> str:
+    """Past the last episode lies the queue."""
+    return with_filters(request, reverse("episode", args=[pk]) if pk else reverse("queue"))
+
+
+def history(episode: Episode) -> list[tuple[Label, bool]]:
+    """The labels on the episode's time, newest first, and whether each still counts."""
+    current = set(Label.objects.current().touching(episode).values_list("pk", flat=True))
+    rows = Label.objects.touching(episode).filter(undoes=None).select_related("reviewer", "undone_by")
+    return [(label, label.pk in current) for label in rows.order_by("-pk")[:HISTORY]]
+
+
+def page(request: Any, pk: int, form: LabelForm, status: int = 200) -> HttpResponse:
+    queue = Queue(request.user, request.GET)
+    episode: Any = find(pk)
+    successors = Triage.objects.filter(asset=episode.asset, episode__end__gt=episode.start, start__lt=episode.end)
+    context = {
+        "episode": episode,
+        "triage": episode.triage,
+        "queue": queue,
+        "next": url_of(request, queue.following(episode.triage)),
+        "previous": url_of(request, next(iter(queue.beyond(episode.triage, 1, backwards=True)), None)),
+        "history": history(episode),
+        "successor": episode.withdrawn and successors.filter(episode__withdrawn=False).first(),
+        "shelves": [shelf for shelf in Shelf.objects.active().filter(asset=episode.asset) if shelf.holds(episode)],
+        "form": form,
+        "assign_form": AssignForm(initial={"assignee": episode.triage.assignee_id}),
+        "shelf_form": ShelfForm(episode.asset, initial={"signal": episode.triage.top_signal}),
+    }
+    return render(request, "review/episode.html" + "#episode" * bool(request.htmx), context, status=status)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@never_cache
+@permission_required("sentinel.read", raise_exception=True)
+def show(request: Any, pk: int) -> HttpResponse:
+    if request.method == "POST":
+        return give_verdict(request, pk)
+    note_visit(request.user)
+    return page(request, pk, LabelForm())
+
+
+@permission_required("sentinel.label", raise_exception=True)
+def give_verdict(request: Any, pk: int) -> HttpResponse:
+    """The desk's script holds the next page already, so it only wants to hear that the verdict is stored."""
+    form = LabelForm(request.POST)
+    if form.is_valid() and [seen.episode for seen in form.cleaned_data["seen"]] != [pk]:
+        form.add_error("seen", "This form belongs to another episode. Reload the page.")
+    if form.errors:
+        return JsonResponse(form.errors, status=422) if request.htmx else page(request, pk, form, status=422)
+    step = form.save(request.user)
+    queue, warning = Queue(request.user, request.GET), other_opinions(step)
+    following = url_of(request, queue.following(Triage.objects.get(pk=pk)))
+    if request.htmx:
+        stored = {"action": step[0].action, "summary": summary(step), "warning": warning}
+        return JsonResponse(stored | {"next": following, "count": tally(queue.count)}, status=201)
+    messages.add_message(request, messages.WARNING if warning else messages.SUCCESS, warning or summary(step))
+    return redirect(following)
+
+
+@require_GET
+@never_cache
+@permission_required("sentinel.read", raise_exception=True)
+def news(request: HttpRequest, pk: int) -> HttpResponse:
+    """Who has labelled the episode, and whether it has outgrown the page that shows it."""
+    episode = find(pk)
+    grown = request.GET.get("end") != str(episode.span.end)
+    context = {"episode": episode, "history": history(episode), "grown": grown}
+    return render(request, "review/episode.html#news", context)

@@ -1,0 +1,30 @@
+import sys
+from argparse import ArgumentParser
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+from monitoring import assets
+from monitoring.engine.errors import Refusal
+from review import export
+from sentinel.management.base import SiteCommand
+
+
+class Command(SiteCommand):
+    help = "Write out the reviewed labels."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--asset", help="only this asset (all)")
+        parser.add_argument("--format", choices=list(export.MEDIA_TYPES), help="(the ending of --out, or else csv)")
+        parser.add_argument("--per", choices=["label", "window"], default="label", help="what a row is (label)")
+        parser.add_argument("--out", type=Path, metavar="FILE", help="(standard output)")
+
+    def handle(self, *args: Any, asset: str | None, out: Path | None, **options: Any) -> None:
+        ending = out.suffix[1:].lower() if out else ""
+        format: Any = options["format"] or (ending if ending in export.MEDIA_TYPES else "csv")
+        if format == "parquet" and not out and sys.stdout.isatty():
+            raise Refusal("Parquet is not text. Give a file with --out.")
+        parts = export.stream(None if asset is None else assets.get(asset), options["per"], format)
+        with out.open("wb") if out else nullcontext(sys.stdout.buffer) as file:
+            file.writelines(parts)
+            file.flush()
