@@ -12,7 +12,7 @@ from django.utils.html import format_html
 from django.utils.safestring import mark_safe
 
 from monitoring.engine.episodes import severity_band
-from monitoring.engine.times import DAY, HOUR, MINUTE, SECOND, micros, moment
+from monitoring.engine.times import DAY, HOUR, MINUTE, SECOND, Span, micros, moment
 from monitoring.models import Signal
 
 register = template.Library()
@@ -42,8 +42,9 @@ def until(start: datetime | int, end: datetime | int) -> str:
 
 
 @register.filter
-def duration(length: timedelta | int | None) -> str:
+def duration(length: timedelta | Span | int | None) -> str:
     """“3 h 20 min”: at most two units, and one once the first is large."""
+    length = length.end - length.start if isinstance(length, Span) else length
     if not isinstance(length, timedelta | int):
         return NOTHING
     length = micros(length) if isinstance(length, timedelta) else length

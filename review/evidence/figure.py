@@ -1,0 +1,181 @@
+"""The data of one chart: intensity, signals, marks and a heat map on one time axis. static/evidence.js draws it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from monitoring import imports
+from monitoring.engine.features import Feature
+from monitoring.engine.layout import Kind, SignalSpec
+from monitoring.engine.times import Span, micros
+from monitoring.engine.windows import WindowState
+from monitoring.models import Asset, Episode, Monitor, Signal
+from review.evidence import marks
+from review.evidence.expectation import COLUMNS, UNSEEN, Steps
+from review.evidence.series import Series, Thinner, plain
+
+POINTS = 480
+HEAT_ROWS = 16
+QUICK_CHUNKS = 24  # over more chunks of readings than this, windows stand in for them until someone asks
+LEVELS = ("mean", "last", "on")  # the statistics that share a scale with the readings
+REASONS = {
+    UNSEEN: "No data",
+    WindowState.LOW_COVERAGE: "Too few readings",
+    WindowState.STOPPED: "Stopped",
+    WindowState.WARMING_UP: "Warming up",
+    WindowState.TRAINING: "Training",
+}
+
+
+@dataclass(frozen=True)
+class Lane:
+    signal: Signal
+    statistic: str = ""  # empty where the model does not judge the signal
+    deviation: dict[str, Any] | None = None
+
+    @property
+    def feature(self) -> Feature:
+        return Feature(self.signal.name, self.statistic)
+
+
+@dataclass
+class Figure:
+    asset: Asset
+    monitor: Monitor | None
+    span: Span
+    lanes: list[Lane]
+    episode: Episode | None = None
+
+    @classmethod
+    def of_episode(cls, episode: Episode, span: Span | None = None) -> "Figure":
+        signals = named(episode.asset, episode.top_signals)
+        lanes = [Lane(signals[each["signal"]], each["statistic"], each) for each in episode.deviations]
+        return cls(episode.asset, episode.monitor, span or surroundings(episode), lanes, episode)
+
+    @classmethod
+    def of_asset(cls, asset: Asset, span: Span, names: list[str]) -> "Figure":
+        features = asset.monitor.model.layout.features if asset.monitor else ()
+        levels = {signal: statistic for signal, statistic in features if statistic in ("mean", "on")}
+        lanes = [Lane(signal, levels.get(name, "")) for name, signal in named(asset, names).items()]
+        return cls(asset, asset.monitor, span, lanes)
+
+    @cached_property
+    def specs(self) -> dict[str, SignalSpec]:
+        trained = {spec.name: spec for spec in self.monitor.model.layout.signals} if self.monitor else {}
+        return {lane.signal.name: trained.get(lane.signal.name, lane.signal.spec) for lane in self.lanes}
+
+    def data(self, all_readings: bool = False) -> dict[str, Any]:
+        lanes: list[dict[str, Any]] = [
+            {
+                "signal": lane.signal.name,
+                "name": str(lane.signal),
+                "unit": lane.signal.unit,
+                "statistic": lane.statistic,
+                "level": lane.statistic in LEVELS,
+                "digital": self.specs[lane.signal.name].kind == Kind.DIGITAL,
+            }
+            for lane in self.lanes
+        ]
+        data = {"range": milliseconds(self.span), "lanes": lanes, "tracks": marks.tracks(self.asset, self.span)}
+        if self.episode:
+            data["episode"] = [*milliseconds(self.episode.span), micros(self.episode.raised_at) // 1000]
+        if self.monitor:
+            data |= self.scores(self.monitor) | self.windows(self.monitor, lanes)
+        if readings := self.readings(all_readings or not self.windows_suffice()):
+            for lane, series in zip(lanes, readings, strict=True):
+                lane["readings"] = series
+        return data
+
+    def windows_suffice(self) -> bool:
+        if not self.monitor or not all(lane.statistic for lane in self.lanes):
+            return False
+        first = micros(self.asset.first_reading_at) if self.asset.first_reading_at else self.span.start
+        return self.monitor.model.layout.train_from <= max(self.span.start, first)
+
+    def readings(self, at_any_cost: bool) -> list[Series]:
+        # Reach past both edges, so that a line zoomed in between two readings still crosses the chart.
+        gaps = {name: max(int(2.5 * (spec.cadence or 0)), spec.hold or 0) for name, spec in self.specs.items()}
+        reach = max(gaps.values(), default=0)
+        after, until = self.span.start - reach - 1, self.span.end + reach
+        history = imports.history(self.asset, after, until, list(self.specs))
+        if not self.lanes or (len(history.pieces) > QUICK_CHUNKS and not at_any_cost):
+            return []
+        thinners = {name: Thinner(self.span, POINTS, gap or None) for name, gap in gaps.items()}
+        for frame in history.frames(after, until):
+            for name, values in frame.only(thinners).columns.items():
+                thinners[name].add(frame.times, self.specs[name].clean(values))
+        return [thinner.series() for thinner in thinners.values()]
+
+    def scores(self, monitor: Monitor) -> dict[str, Any]:
+        model, rules, width = monitor.model, monitor.rules, monitor.model.layout.width
+        thinner = Thinner(self.span, 2 * POINTS, width)
+        after, until = self.span.start - width, self.span.end + width
+        for stride in model.score_chunks.history(after, until).strides(after, until):
+            curve = model.curve(rules, *stride)
+            thinner.add(curve.ends, curve.intensity)
+        return {"intensity": thinner.series(), "thresholds": [rules.threshold, rules.closing_threshold]}
+
+    def windows(self, monitor: Monitor, lanes: list[dict[str, Any]]) -> dict[str, Any]:
+        """Gives the judged lanes their actual and expected values, and returns what else the windows tell."""
+        layout = monitor.model.layout
+        judged = [(lane, data) for lane, data in zip(self.lanes, lanes, strict=True) if lane.statistic]
+        steps = Steps(layout, self.span, [layout.features.index(lane.feature) for lane, _ in judged])
+        thinners = [Thinner(self.span, POINTS, layout.width) for _ in judged]
+        after, until = steps.span.start - layout.width, steps.span.end + layout.width
+        for windows in monitor.model.window_chunks.history(after, until, COLUMNS).frames(after, until):
+            if len(inside := windows.between(*steps.span)):
+                steps.add(inside)
+            for column, thinner in zip(steps.columns, thinners, strict=True):
+                thinner.add(windows.times, windows["values"][:, column])
+        for index, (lane, data) in enumerate(judged):
+            data["summarised"] = self.specs[lane.signal.name].per_window(layout.width) > 1.5
+            data["actual"] = thinners[index].series()
+            data["low"], data["high"] = plain(steps.low[:, index]), plain(steps.high[:, index])
+        heat = steps.furthest([lane.signal.name for lane in self.lanes], HEAT_ROWS)
+        return {
+            "window": layout.width / 1000,
+            "steps": {"start": steps.start / 1000, "step": steps.step / 1000},
+            "unscored": self.unscored(monitor, steps),
+            "signals": len(steps.signals),
+            "heat": [
+                {"signal": name, "name": str(signal), "distances": plain(np.minimum(heat[name], 999).round(1))}
+                for name, signal in named(self.asset, list(heat)).items()
+            ],
+        }
+
+    def unscored(self, monitor: Monitor, steps: Steps) -> list[list[Any]]:
+        """A stretch without windows is a gap only where the model has looked, or where there are no readings at all."""
+        model, first, last = monitor.model, self.asset.first_reading_at, self.asset.last_reading_at
+        elsewhere = [
+            (Span(micros(first) if first else 0, model.layout.train_from), "Before this model"),
+            (Span(model.scored_until, micros(last) if last else 0), "Not scored"),
+        ]
+        runs = []
+        for (start, end), state in steps.unscored():
+            for other, reason in elsewhere if state == UNSEEN else ():
+                if (cut := Span(max(start, other.start), min(end, other.end))).start < cut.end:
+                    runs += [(Span(start, cut.start), REASONS[state]), (cut, reason)]
+                    start = cut.end
+            runs.append((Span(start, end), REASONS[state]))
+        return [[*milliseconds(span), reason] for span, reason in runs if span.start < span.end]
+
+
+def milliseconds(span: Span) -> list[int]:
+    return [span.start // 1000, span.end // 1000]
+
+
+def named(asset: Asset, names: list[str]) -> dict[str, Signal]:
+    declared = {signal.name: signal for signal in asset.signals.filter(name__in=names)}
+    return {name: declared.get(name) or Signal(name=name) for name in names}
+
+
+def surroundings(episode: Episode) -> Span:
+    """Enough before to see what was normal, and enough after to see how it ended."""
+    (start, end), model = episode.span, episode.monitor.model
+    before = max(36 * model.layout.width, end - start)
+    last = end + before // 2
+    if episode.signal_state != "data_lost":
+        last = min(last, max(model.scored_until, end))
+    return Span(max(start - before, min(model.layout.train_from, start)), last)

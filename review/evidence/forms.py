@@ -1,0 +1,61 @@
+from typing import Any
+
+from django import forms
+from django.utils import timezone
+
+from monitoring.engine.layout import DEFAULT_WINDOW
+from monitoring.engine.times import DAY, Span, micros
+from monitoring.models import Asset
+from review.templatetags.display import when
+
+MOST_SIGNALS = 8
+USUAL_WINDOWS, USUAL_LENGTH = 10_000, 30 * DAY  # the timeline opens on the shorter of these
+FURTHEST = 500 * 365 * DAY // 1000  # from 1970, in milliseconds
+
+
+def whole(asset: Asset) -> Span:
+    """All the readings, and the silence since of a feed that has stopped."""
+    first, last = (micros(time or timezone.now()) for time in (asset.first_reading_at, asset.last_reading_at))
+    silence = micros(timezone.now() - asset.fed_at) if asset.fed_at and asset.silent else 0
+    return Span(min(first, last - 1000), last + min(silence, last - first))
+
+
+def usual(asset: Asset) -> Span:
+    width = asset.monitor.model.layout.width if asset.monitor else DEFAULT_WINDOW
+    start, end = whole(asset)
+    last = micros(asset.last_reading_at) if asset.last_reading_at else end
+    length = min(USUAL_LENGTH, USUAL_WINDOWS * width)
+    return Span(max(start, last - length), min(end, last + length))
+
+
+class RangeForm(forms.Form):
+    """What a chart shows, as its URL gives it. Times are milliseconds from the epoch."""
+
+    start = forms.IntegerField(required=False, min_value=-FURTHEST, max_value=FURTHEST)
+    end = forms.IntegerField(required=False, min_value=-FURTHEST, max_value=FURTHEST)
+    readings = forms.BooleanField(required=False)
+
+    def span(self) -> Span | None:
+        """None if no range is given, or none that makes sense."""
+        start, end = (self.cleaned_data[name] if self.is_valid() else None for name in ("start", "end"))
+        return Span(1000 * start, 1000 * end) if start is not None and end is not None and start < end else None
+
+
+class MissedEventForm(forms.Form):
+    start = forms.DateTimeField(widget=forms.TextInput({"placeholder": "YYYY-MM-DD hh:mm", "autocomplete": "off"}))
+    end = forms.DateTimeField(widget=start.widget)
+    note = forms.CharField(label="What happened", required=False, max_length=2000, widget=forms.Textarea({"rows": 2}))
+
+    def __init__(self, asset: Asset, *args: Any) -> None:
+        super().__init__(*args)
+        self.asset = asset
+
+    def clean(self) -> None:
+        start, end = self.cleaned_data.get("start"), self.cleaned_data.get("end")
+        first, last = self.asset.first_reading_at or timezone.now(), self.asset.last_reading_at or timezone.now()
+        if start and micros(start) < micros(first) - DAY:
+            self.add_error("start", f"The readings begin on {when(first)}. Give a later time.")
+        elif end and micros(end) > micros(max(last, timezone.now())):
+            self.add_error("end", "This is in the future. Give the time up to which you know of the event.")
+        elif start and end and micros(end) <= micros(start):
+            self.add_error("end", "An event must end after it starts.")

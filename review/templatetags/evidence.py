@@ -1,0 +1,29 @@
+from typing import Any
+
+from django import template
+from django.utils.html import json_script
+
+from monitoring.models import Episode
+from review.evidence.figure import Figure
+from review.evidence.similar import similar
+from review.evidence.why import why
+
+register = template.Library()
+
+
+@register.inclusion_tag("evidence/episode.html")
+def episode_evidence(episode: Episode) -> dict[str, Any]:
+    """All that bears on a verdict. The page includes evidence/assets.html, and calls `Evidence.draw`."""
+    figure, others = Figure.of_episode(episode), similar(episode)
+    signals = {lane.signal.name: lane.signal for lane in figure.lanes}
+    return {
+        "episode": episode,
+        "figure": figure,
+        "why": why(episode),
+        "similar": [(other, [signals[name] for name in shared], labels) for other, shared, labels in others],
+    }
+
+
+@register.simple_tag
+def figure_data(figure: Figure) -> str:
+    return json_script(figure.data())

@@ -1,0 +1,177 @@
+// Turns a figure's data into Plotly traces. Every lane is scaled onto one y axis that counts pixels from the top,
+// and all lanes share a trace for each kind of line: a subplot for each signal takes several times as long to draw.
+(() => {
+  const PADDING = 9;
+  const FURTHEST = 16; // the heat map's darkest colour, in widths of the tolerance
+  const short = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 5 });
+  const known = (values = []) => values.filter((value) => value !== null);
+  const median = (values) => known(values).sort((a, b) => a - b)[known(values).length >> 1];
+  const visible = (series, [start, end]) => series.y.filter((y, i) => y !== null && !(series.x[i + 1] < start) && !(series.x[i - 1] > end));
+
+  /** Maps values onto a lane's pixels, and keeps them inside it. */
+  function scale([low, high], { top, height }) {
+    const place = (value) => top + height - PADDING - ((height - 2 * PADDING) * (value - low)) / (high - low);
+    return (value) => (value === null ? null : Math.min(Math.max(place(value), top + 1), top + height - 1));
+  }
+
+  function extent(values) {
+    const [low, high] = values.length ? [Math.min(...values), Math.max(...values)] : [0, 1];
+    const margin = low === high ? Math.abs(low) / 20 || 1 : 0;
+    return [low - margin, high + margin];
+  }
+
+  function roundValues([low, high]) {
+    const unit = 10 ** Math.floor(Math.log10((high - low) / 2));
+    const step = [5, 2, 1].map((count) => count * unit).find((step) => Math.floor(high / step) > Math.ceil(low / step));
+    return [Math.ceil(low / step) * step + 0, Math.floor(high / step) * step + 0];
+  }
+
+  /** What the model expected at a time, within what its statistic can be. */
+  function expectedAt(lane, steps, time) {
+    return expectedIn(lane, Math.ceil((time - steps.start) / steps.step) - 1);
+  }
+
+  function expectedIn(lane, index) {
+    if (lane.low?.[index] == null) return null;
+    const least = ["spread", "changes", "on"].includes(lane.statistic) ? 0 : -Infinity;
+    const most = lane.statistic === "on" ? 1 : Infinity;
+    return [lane.low[index], lane.high[index]].map((value) => Math.min(Math.max(value, least), most));
+  }
+
+  /** The series that a lane shows in front, and the one behind it. */
+  function shown(lane, readingsOnly) {
+    if (!lane.actual || (readingsOnly && lane.readings)) return { front: lane.readings ?? { x: [], y: [] } };
+    return { front: lane.actual, judged: true, behind: lane.level ? lane.readings : undefined };
+  }
+
+  class Strokes {
+    x = [];
+    y = [];
+
+    add(x, y) {
+      this.x.push(...x, x.at(-1) ?? 0);
+      this.y.push(...y, null);
+    }
+
+    /** A held value stands until the next one. */
+    addSeries({ x, y }, place, held = false) {
+      if (!held) return this.add(x, y.map(place));
+      this.add(x.flatMap((time) => [time, time]), y.flatMap((value, i) => [value === null ? null : place(y[i - 1] ?? value), place(value)]));
+    }
+
+    trace(name, colour, line = {}, extra = {}) {
+      return Charts.line(this, colour, { name, hoverinfo: "skip", line, ...extra });
+    }
+  }
+
+  /** Each run of consecutive items that pass a test, as [first index, last index]. */
+  function runs(items, test) {
+    const found = [];
+    items.forEach((item, index) => {
+      if (!test(item, index)) return;
+      if (found.at(-1)?.[1] === index - 1) found.at(-1)[1] = index;
+      else found.push([index, index]);
+    });
+    return found;
+  }
+
+  function drawBand(lane, steps, place, strokes) {
+    const ranges = lane.low.map((_, index) => expectedIn(lane, index));
+    for (const [first, last] of runs(ranges, Boolean)) {
+      const run = ranges.slice(first, last + 1);
+      const x = run.flatMap((_, i) => [first + i, first + i + 1]).map((edge) => steps.start + edge * steps.step);
+      const edge = (pick) => run.flatMap((range) => [pick(range), pick(range)]);
+      const lows = edge(([low]) => place(low) + 0.75), highs = edge(([, high]) => place(high) - 0.75);
+      strokes.band.add([...x, ...x.toReversed()], [...highs, ...lows.reverse()]);
+    }
+  }
+
+  function drawSignal(lane, box, data, view, strokes, ticks) {
+    const { front, behind, judged } = shown(lane, view.readingsOnly);
+    const band = judged ? known([median(lane.low) ?? null, median(lane.high) ?? null]) : [];
+    const least = judged && ["spread", "changes"].includes(lane.statistic) ? 0 : -Infinity;
+    const values = [...visible(front, view.range), ...(behind ? visible(behind, view.range) : []), ...band];
+    const binary = lane.digital && (!judged || lane.level);
+    const range = binary ? [0, 1] : extent(values.map((value) => Math.max(value, least)));
+    const place = scale(range, box);
+    if (values.length) {
+      for (const value of roundValues(range)) ticks.push([place(value), binary ? (value ? "on" : "off") : short.format(value)]);
+    }
+    if (behind) strokes.readings.addSeries(behind, place, lane.digital);
+    if (!judged) return strokes.actual.addSeries(front, place, lane.digital);
+
+    drawBand(lane, data.steps, place, strokes);
+    // A window's summary belongs to all of the window, not to its end.
+    const shift = !lane.summarised || lane.statistic === "last" ? 0 : lane.digital ? data.window : data.window / 2;
+    const x = front.x.map((time) => time - shift);
+    const isOutside = (value, index) => {
+      const expected = value !== null && expectedAt(lane, data.steps, front.x[index]);
+      return expected && (value < expected[0] || value > expected[1]);
+    };
+    strokes.actual.addSeries({ x, y: front.y }, place, lane.digital);
+    strokes.outside.addSeries({ x, y: front.y.map((value, index) => (isOutside(value, index) ? value : null)) }, place, lane.digital);
+  }
+
+  function drawIntensity(box, data, view, strokes, ticks) {
+    const { x, y } = data.intensity, [opens, closes] = data.thresholds;
+    const peak = Math.max(1.5 * opens, ...visible(data.intensity, view.range));
+    const linear = scale([0, Math.log1p(peak)], box);
+    const place = (value) => (value === null ? null : linear(Math.log1p(value)));
+    strokes.intensity.addSeries(data.intensity, place);
+    for (const [first, last] of runs(y, (value) => value !== null)) {
+      strokes.area.add([x[first], ...x.slice(first, last + 1), x[last]], [0, ...y.slice(first, last + 1), 0].map(place));
+    }
+    strokes.opens.add(view.range, [place(opens), place(opens)]);
+    strokes.closes.add(view.range, [place(closes), place(closes)]);
+    const unit = 10 ** Math.floor(Math.log10(peak));
+    const marked = [opens, 0, Math.floor(peak / unit) * unit].filter((value, i) => !i || Math.abs(place(value) - place(opens)) > 11);
+    for (const value of marked) ticks.push([place(value), short.format(Number(value.toPrecision(3)))]);
+  }
+
+  function heatMap({ heat, steps }, box, c) {
+    const shade = (distance) => Math.log1p(distance) / Math.log1p(FURTHEST);
+    const rowHeight = box.height / heat.length;
+    return {
+      type: "heatmap", name: "deviations", hoverinfo: "skip", showscale: false, zmin: 0, zmax: 1, zsmooth: false, ygap: 2,
+      z: heat.map((row) => row.distances.map((distance) => (distance === null ? null : shade(distance)))),
+      x0: steps.start + steps.step / 2, dx: steps.step, y0: box.top + rowHeight / 2, dy: rowHeight,
+      colorscale: [
+        [0, Charts.fade(c.muted, 0.07)], [shade(1), Charts.fade(c.muted, 0.16)],
+        [shade(1.05), Charts.fade(c.high, 0.35)], [1, c.bad],
+      ],
+    };
+  }
+
+  /** `boxes` says where the page has put each lane, and `view` what range and mode to show. */
+  function build(data, boxes, view, c) {
+    const names = ["band", "area", "readings", "actual", "outside", "intensity", "opens", "closes"];
+    const strokes = Object.fromEntries(names.map((name) => [name, new Strokes()])), ticks = [];
+    if (data.intensity) drawIntensity(boxes.intensity, data, view, strokes, ticks);
+    data.lanes.forEach((lane, index) => drawSignal(lane, boxes.lanes[index], data, view, strokes, ticks));
+    const filled = (name, colour) => strokes[name].trace(name, colour, { width: 0 }, { fill: "toself", fillcolor: colour });
+    return {
+      data: [
+        ...(data.heat?.length ? [heatMap(data, boxes.heat, c)] : []),
+        filled("band", Charts.fade(c.accent, 0.2)),
+        filled("area", Charts.fade(c.high, 0.14)),
+        strokes.readings.trace("readings", Charts.fade(c.muted, 0.45), { width: 1 }),
+        strokes.actual.trace("actual", c.text, { width: 1.25 }),
+        strokes.outside.trace("outside", c.bad, { width: 2.25 }),
+        strokes.opens.trace("opening threshold", c.bad, { width: 1, dash: "5px,4px" }),
+        strokes.closes.trace("closing threshold", c.muted, { width: 1, dash: "1px,4px" }),
+        strokes.intensity.trace("intensity", c.high),
+      ],
+      layout: {
+        margin: { l: boxes.left, r: boxes.right, t: boxes.top, b: 0, pad: 3 },
+        xaxis: { time: true, range: view.range, side: "top", title: { text: "" }, gridcolor: Charts.fade(c.line, 0.6) },
+        yaxis: {
+          range: [boxes.bottom, boxes.top], showgrid: false, tickfont: { size: 10 },
+          tickvals: ticks.map(([place]) => place), ticktext: ticks.map(([, text]) => text),
+        },
+      },
+      config: { staticPlot: true },
+    };
+  }
+
+  window.Lanes = { build, shown, expectedAt };
+})();
