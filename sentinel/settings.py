@@ -172,6 +172,9 @@ LOGGING = {
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
+        # These two may quote a notification URL, secrets and all. Failed deliveries are logged without them.
+        "apprise": {"propagate": False},
+        "urllib3": {"propagate": False},
         "sentinel": {"level": "INFO" if env.bool("SENTINEL_VERBOSE", False) else "WARNING"},
         "waitress.queue": {"level": "ERROR"},  # it warns whenever a request has to wait its turn
     },

@@ -1,0 +1,3 @@
+from workbench.notifications.models import Destination, Notification
+
+__all__ = ["Destination", "Notification"]

@@ -1,0 +1,89 @@
+from typing import Any
+
+from django import forms
+from django.contrib import messages as toasts
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from monitoring.models import AuditEntry
+from workbench.forms import beside, posted, status
+from workbench.notifications import messages
+from workbench.notifications.models import Destination, Notification
+from workbench.pages import Request, administer, refusals_as_messages
+
+
+class SecretInput(forms.TextInput):
+    def format_value(self, value: Any) -> None:
+        """Never sent back to the browser."""
+
+
+class DestinationForm(forms.ModelForm):
+    class Meta:
+        model = Destination
+        fields = ["name", "url", "min_severity"]
+        labels = {"url": "Apprise URL"}
+        help_texts = {"url": "It is not shown again."}
+        widgets = {"url": SecretInput({"autocomplete": "off", "spellcheck": "false"})}
+
+    def clean(self) -> None:
+        super().clean()
+        if "url" in self.cleaned_data:
+            with beside(self, "url"):
+                self.instance.service = messages.service_of(self.cleaned_data["url"])
+
+
+SeverityForm = forms.modelform_factory(Destination, fields=["min_severity"])
+
+
+def site_of(request: Request) -> str:
+    return request.build_absolute_uri("/").rstrip("/")
+
+
+@administer
+def destinations(request: Request) -> HttpResponse:
+    form = DestinationForm(posted(request), instance=Destination(site=site_of(request)))
+    if form.is_valid():
+        added = form.save()
+        AuditEntry.record(request.user, "added a destination", added, added.get_min_severity_display())
+        toasts.success(request, f"{added} is added. Send it a test to be sure.")
+        return redirect("notifications")
+    context = {
+        "form": form,
+        "destinations": Destination.objects.all(),
+        "latest": Notification.objects.select_related("destination", "episode__asset").order_by("-pk")[:30],
+    }
+    return render(request, "workbench/notifications/destinations.html", context, status=status(form))
+
+
+@require_POST
+@administer
+def change(request: Request, pk: int) -> HttpResponse:
+    form = SeverityForm(request.POST, instance=get_object_or_404(Destination, pk=pk))
+    if form.is_valid():
+        changed = form.save()
+        AuditEntry.record(request.user, "changed a destination", changed, changed.get_min_severity_display())
+        toasts.success(request, f"{changed} now gets: {changed.get_min_severity_display().lower()}.")
+    else:
+        toasts.error(request, "Choose a severity from the list.")
+    return redirect("notifications")
+
+
+@require_POST
+@administer
+def test(request: Request, pk: int) -> HttpResponse:
+    destination = get_object_or_404(Destination, pk=pk)
+    with refusals_as_messages(request):
+        messages.send(destination, "A test from Sentinel", f"New episodes will be announced here.\n{site_of(request)}/")
+        Destination.objects.filter(pk=pk).update(site=site_of(request))
+        toasts.success(request, f"The test reached {destination}.")
+    return redirect("notifications")
+
+
+@require_POST
+@administer
+def remove(request: Request, pk: int) -> HttpResponse:
+    destination = get_object_or_404(Destination, pk=pk)
+    AuditEntry.record(request.user, "removed a destination", destination)
+    destination.delete()
+    return redirect("notifications")
