@@ -1,9 +1,16 @@
 """An account of an import that adds up: rows = stored + repeated + rejected."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from monitoring.engine.frame import Frame
+from monitoring.engine.times import Times
+
+LISTED = 50
+SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
 
 
 @dataclass
@@ -12,24 +19,82 @@ class Report:
     stored: int = 0
     repeated: int = 0
     rejected: int = 0
-    conflicts: int = 0
+    conflicts: int = 0  # rows that replaced a different reading of the same signal and time
     invalid: dict[str, int] = field(default_factory=dict)
-    rejections: list[dict[str, Any]] = field(default_factory=list)  # {"line": 7, "reason": "..."}
+    rejections: list[dict[str, Any]] = field(default_factory=list)  # the first few {"line": 7, "reason": "..."}
     format: str = ""
     separator: str = ""
     header_line: int = 0
     time_column: str = ""
     time_spelling: str = ""
+    day_first: bool | None = None
     zone: str = ""
     layout: str = "wide"
-    left_out: dict[str, str] = field(default_factory=dict)  # column: why
+    left_out: dict[str, str] = field(default_factory=dict)  # column or tag: why
     units: dict[str, str] = field(default_factory=dict)
+    origins: dict[str, str] = field(default_factory=dict)  # signal: the one device or topic that may write it
     notes: list[str] = field(default_factory=list)
 
+    def accept(self, rows: int, stored: int) -> None:
+        self.rows += rows
+        self.stored += stored
+        self.repeated += rows - stored
+
+    def reject(self, lines: Sequence[int] | Times, reason: str, member: str = "") -> None:
+        self.rows += len(lines)
+        self.rejected += len(lines)
+        reason += f" (in {member})" if member else ""
+        self.rejections += [{"line": int(line), "reason": reason} for line in lines[: LISTED - len(self.rejections)]]
+
+    def note(self, text: str) -> None:
+        if text not in self.notes and len(self.notes) < LISTED:
+            self.notes.append(text)
+
     def discount(self, frame: Frame, known: Frame) -> None:
-        pass
+        """Recount a frame just read against what is already held for its time range."""
+        if not len(frame) or not len(known):
+            return
+        at = np.searchsorted(known.times, frame.times).clip(max=len(known) - 1)
+        shared = known.times[at] == frame.times
+        at = at[shared]
+        adds, clashes = np.zeros((2, len(at)), dtype=bool)
+        same_cells = clashing_cells = 0
+        for name, column in frame.columns.items():
+            new = column[shared]
+            old = known[name][at] if name in known.columns else np.full(len(at), np.nan)
+            differs = ~np.isnan(new) & (new != old)
+            clash = differs & ~np.isnan(old)
+            adds |= differs
+            clashes |= clash
+            same_cells += int((new == old).sum())
+            clashing_cells += int(clash.sum())
+        long = self.layout == "long"
+        repeats = same_cells if long else int((~adds).sum())
+        self.stored -= repeats
+        self.repeated += repeats
+        self.conflicts += clashing_cells if long else int(clashes.sum())
 
     def lines(self) -> list[str]:
-        return [
-            f"{self.rows:,} rows read: {self.stored:,} stored, {self.repeated:,} repeated, {self.rejected:,} rejected."
+        how = [
+            f"Read as {self.format}",
+            f"separated by {SEPARATORS[self.separator]}" if self.separator else "",
+            f"header on line {self.header_line}" if self.header_line else "",
+            "one row a reading" if self.layout == "long" else "one column a signal",
         ]
+        lines = [
+            f"{self.rows:,} rows read: {self.stored:,} stored, {self.repeated:,} repeated, {self.rejected:,} rejected.",
+            ", ".join(filter(None, how)) + ".",
+        ]
+        if self.time_spelling:
+            lines.append(f"Times from “{self.time_column}”: {self.time_spelling}, {self.zone}.")
+        if self.conflicts:
+            lines.append(f"Conflicts: {self.conflicts:,}. Of two readings for one signal and time, the later was kept.")
+        for title, entries in [("Invalid values", self.invalid), ("Units", self.units), ("Left out", self.left_out)]:
+            if entries:
+                listed = [f"{name} ({entry})" for name, entry in entries.items()]
+                more = f" and {len(listed) - LISTED:,} more" if len(listed) > LISTED else ""
+                lines.append(f"{title}: {', '.join(listed[:LISTED])}{more}.")
+        lines += [f"Rejected line {rejection['line']}: {rejection['reason']}." for rejection in self.rejections]
+        if self.rejected > len(self.rejections):
+            lines.append(f"{self.rejected - len(self.rejections):,} more lines were rejected.")
+        return lines + self.notes

@@ -1,0 +1,112 @@
+"""Known events from a file, and single times as people type them."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from monitoring.engine.errors import Refusal
+from monitoring.engine.times import DAY, SECOND, Span, Times
+from monitoring.readers import limits
+from monitoring.readers.archives import unpacked
+from monitoring.readers.blocks import strings
+from monitoring.readers.delimited import encoding_of, lines_of, separators_in, split
+from monitoring.readers.habits import Habits
+from monitoring.readers.layout import Row, role
+from monitoring.readers.options import ReadOptions
+from monitoring.readers.spellings import is_count, is_date, read_stamps
+from monitoring.readers.zones import Clock, zone_named
+
+START = re.compile(
+    r"(?i)(\w+[ _])?(start|begin|from|von|début)(ed|n)?([ _]?(at|time|date|datetime|timestamp))?( ?\(.*\)|[ _]utc)?"
+)
+END = re.compile(
+    r"(?i)(\w+[ _])?(end|stop|finish|until|to|bis|fin)(ed|e)?([ _]?(at|time|date|datetime|timestamp))?( ?\(.*\)|[ _]utc)?"
+)
+NAME = re.compile(r"(?i)name|event|type|title|failure|fault|label|description")
+YEAR = 365 * DAY
+
+
+def parse_time(text: str, options: ReadOptions) -> int:
+    try:
+        return int(_instants([(1, text.strip())], options)[0])
+    except Refusal as refusal:
+        raise Refusal(
+            str(refusal).removeprefix("Line 1: ").replace(", and no other date in the file settles it", "")
+        ) from None
+
+
+def read_events(path: Path | str, options: ReadOptions) -> list[tuple[Span, str]]:
+    """Events in order of their start, with their names. Both ends belong to an event, and a bare date is a whole day."""
+    header, start, end, rows = _table(Path(path))
+    limits.check(len(rows), limits.EVENTS, "The number of events", "Check that this is a list of events.")
+    rows = [(line, cells + [""] * (len(header) - len(cells))) for line, cells in rows]
+    # Units, totals and fences have no digit where the times stand; a mistyped time has, and is refused.
+    rows = [
+        (line, cells)
+        for line, cells in rows
+        if re.search(r"\d", cells[start] + cells[end]) and not _is_total(cells, start, end)
+    ]
+    if not rows:
+        raise Refusal("The file lists no events. Add a row with the start and end of each.")
+    times = _instants([(line, cells[i]) for line, cells in rows for i in (start, end)], options, header[start])
+    others = [
+        i for i in range(len(header)) if i not in (start, end) and role(header[i]) not in ("row number", "unnamed")
+    ]
+    name = next((i for i in others if NAME.search(header[i])), others[0] if others else None)
+    events = []
+    for (line, cells), (first, last) in zip(rows, times.reshape(-1, 2).tolist(), strict=True):
+        if is_date(cells[end]) and len(re.findall(r"\d+|[^\W\d]{3,}", cells[end])) == 3:
+            last += DAY - SECOND
+        if last < first:
+            raise Refusal(f"Line {line}: the event ends at “{cells[end]}”, before its start at “{cells[start]}”.")
+        events.append((Span(first, last), "" if name is None else cells[name][: limits.NAME_LENGTH]))
+    return sorted(events)
+
+
+def _is_total(cells: list[str], start: int, end: int) -> bool:
+    return any(cell.lower().startswith(("total", "sum")) for cell in cells) and not any(
+        is_date(cells[i]) or is_count(cells[i]) for i in (start, end)
+    )
+
+
+def _table(path: Path) -> tuple[list[str], int, int, list[Row]]:
+    with unpacked(path) as members:
+        for member in members:
+            limits.check(
+                member.path.stat().st_size,
+                limits.BODY_BYTES,
+                "The size of an event file in bytes",
+                "Check that this is a list of events.",
+            )
+            raw = member.path.read_bytes()
+            lines = lines_of(raw.decode(encoding_of(raw), errors="replace"))
+            limits.check(len(lines), 2 * limits.EVENTS, "The number of lines", "Check that this is a list of events.")
+            for separator in separators_in(lines):
+                rows = list(split(lines, separator))
+                for at, (_, header) in enumerate(rows[:100]):
+                    starts, ends = (
+                        [i for i, name in enumerate(header) if pattern.fullmatch(name[:80])] for pattern in (START, END)
+                    )
+                    instants = (
+                        len(starts) == 1
+                        and not ends
+                        and not any(sum(map(is_date, cells)) > 1 for _, cells in rows[at:100])
+                    )
+                    if (len(starts) == len(ends) == 1 or instants) and not any(map(is_date, header)):
+                        return header, starts[0], (ends or starts)[0], rows[at + 1 :]
+    raise Refusal(
+        "No events were found. The file needs a header with one “start” and one “end” column, then a row for each event."
+    )
+
+
+def _instants(cells: list[tuple[int, str]], options: ReadOptions, header: str = "") -> Times:
+    lines = np.array([line for line, _ in cells])
+    stamps = read_stamps(strings([text for _, text in cells]), lines, Habits.of(options))
+    usable = (stamps.times > -69 * YEAR) & (stamps.times < 1000 * YEAR)
+    if not usable.all():
+        line, text = cells[np.argmin(usable)]
+        raise Refusal(f"Line {line}: “{text[:80]}” is not a date and time. Write it like 2024-05-02 07:00.")
+    # Each time stands alone: none follows from the one before, as a logger's do.
+    clock = Clock(zone_named(options.timezone, header), ordered=False)
+    return clock.to_utc(stamps, usable, lines, [str(i) for i in range(len(cells))], np.arange(len(cells)))

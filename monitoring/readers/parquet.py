@@ -1,0 +1,78 @@
+"""Parquet to blocks."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from monitoring.engine.errors import Refusal
+from monitoring.readers import limits
+from monitoring.readers.blocks import Block, texts
+from monitoring.readers.habits import Habits
+from monitoring.readers.layout import find_layout
+from monitoring.readers.options import ReadOptions
+
+CELL_LENGTH = limits.NAME_LENGTH + 1
+
+
+class Parquet:
+    format, separator = "Parquet", ""
+
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        self.path = path
+        with _refusing(), pq.ParquetFile(path) as file:
+            facts, schema = file.metadata, file.schema_arrow
+        fix = "Export fewer rows at a time, or as CSV."
+        allowed = limits.PACKING_ALLOWANCE + limits.PACKING_RATIO * path.stat().st_size
+        unpacked = sum(facts.row_group(group).total_byte_size for group in range(facts.num_row_groups))
+        limits.check(
+            facts.num_columns, limits.COLUMNS, "The number of columns", "Split the signals over several assets."
+        )
+        limits.check(facts.num_rows * facts.num_columns, allowed, "For a file this small, the number of cells", fix)
+        limits.check(unpacked, min(allowed, limits.UNPACKED_BYTES), "The unpacked size in bytes", fix)
+        self.rows = facts.num_rows
+        self.names = [field.name for field in schema if not pa.types.is_nested(field.type)]
+        head = next(self._batches(30), [])
+        rows = zip(*(texts(_shown(column)) for column in head), strict=True)
+        self.layout = find_layout([(0, self.names), *enumerate(map(list, rows), 1)], options, headed=True)
+
+    def blocks(self, habits: Habits) -> Iterator[Block]:
+        seen = 0
+        for columns in self._batches(min(250_000, limits.FRAME_CELLS // 4 // len(self.names))):
+            lines = np.arange(len(columns[0])) + seen + 1
+            seen += len(lines)
+            yield Block(lines, columns, done=seen / self.rows)
+
+    def _batches(self, rows: int) -> Iterator[list[pa.Array]]:
+        with _refusing(), pq.ParquetFile(self.path, read_dictionary=self.names, pre_buffer=False) as file:
+            for batch in file.iter_batches(rows, columns=self.names):
+                yield [_simple(column) for column in batch.columns]
+
+
+def _simple(column: pa.Array) -> pa.Array:
+    """As numbers, timestamps or text."""
+    if pa.types.is_dictionary(column.type):  # cut before it is copied: one long text may stand for a million cells
+        return pc.utf8_slice_codeunits(column.dictionary.cast(pa.string(), safe=False), 0, CELL_LENGTH).take(
+            column.indices
+        )
+    if pa.types.is_timestamp(column.type) or pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+        return column
+    return column.cast(pa.float64() if pa.types.is_decimal(column.type) else pa.string())
+
+
+def _shown(column: pa.Array) -> pa.Array:
+    return (column.cast(pa.timestamp("s"), safe=False) if pa.types.is_timestamp(column.type) else column).cast(
+        pa.string()
+    )
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        raise Refusal(f"The Parquet file is damaged or cut short ({error}). Export it again.") from None

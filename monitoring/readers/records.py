@@ -1,0 +1,137 @@
+"""JSON, JSON Lines and Telegraf's JSON to a block."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from monitoring.engine.errors import Refusal
+from monitoring.readers import limits
+from monitoring.readers.blocks import Block, arrow, strings
+from monitoring.readers.habits import Habits
+from monitoring.readers.layout import NoTable, find_layout
+from monitoring.readers.options import ReadOptions
+
+ENVELOPES = ("readings", "metrics", "data", "rows", "records", "values", "signals", "fields")
+SHAPE = 'Send objects such as {"time": "2024-05-02T07:00:00Z", "pressure": 8.1}, alone or in a list.'
+# Whole numbers as floats, so that one of a thousand digits is merely too large.
+DECODER = json.JSONDecoder(parse_int=float)
+SPACE = re.compile(r"\s*")
+
+
+class NoRecords(NoTable):
+    """An empty list, which a feed may send."""
+
+
+def is_json(start: bytes) -> bool:
+    return bool(re.match(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[\[{\]])', start))
+
+
+class Records:
+    format, separator = "JSON", ""
+
+    def __init__(self, raw: bytes, options: ReadOptions) -> None:
+        records = [record for document in _documents(raw) for record in _unwrapped(document)]
+        if not all(isinstance(record, dict) for record in records):
+            raise Refusal(f"A JSON record is not an object. {SHAPE}")
+        if telegraf := all(isinstance(record.get("fields"), dict) and "name" in record for record in records):
+            self.format = "Telegraf JSON"
+        numbered = [
+            (number, row)
+            for number, record in enumerate(records, 1)
+            for row in (_from_telegraf(record) if telegraf else [_flat(record)])
+        ]
+        if not numbered:
+            raise NoRecords(f"The JSON holds no readings. {SHAPE}")
+        rows = [row for _, row in numbered]
+        names = list(dict.fromkeys(name for row in rows for name in row))
+        limits.check(
+            len(names), limits.COLUMNS, "The number of different keys", "Split the signals over several assets."
+        )
+        limits.check(len(names) * len(rows), 2 * limits.FRAME_CELLS, "Records times keys", "Send smaller batches.")
+        head = [(number, [_text(row.get(name)) for name in names]) for number, row in numbered[:30]]
+        self.layout = find_layout([(0, names), *head], options, headed=True)
+        columns = [_column([row.get(name) for row in rows]) for name in names]
+        self.block = Block(np.array([number for number, _ in numbered]), columns)
+
+    def blocks(self, habits: Habits) -> Iterator[Block]:
+        habits.learn("decimal", ".")
+        yield self.block
+
+
+def _documents(raw: bytes) -> list[Any]:
+    containers = raw.count(b"{") + raw.count(b"[")
+    limits.check(containers, limits.JSON_CONTAINERS, "The number of JSON objects and lists", "Send smaller batches.")
+    text, at, documents = raw.decode("utf-8-sig", errors="replace").strip(), 0, []
+    depth = 0
+    try:
+        while at < len(text):
+            document, at = DECODER.raw_decode(text, at)
+            if not isinstance(document, dict | list):
+                raise Refusal(f"The JSON is not an object or a list. {SHAPE}")
+            documents.append(document)
+            at = SPACE.match(text, at).end()  # type: ignore[union-attr]
+    except json.JSONDecodeError as error:
+        raise Refusal(f"The JSON is broken at line {error.lineno}, column {error.colno}: {error.msg}.") from None
+    except RecursionError:
+        depth = limits.JSON_DEPTH + 1
+    level = documents if containers > limits.JSON_DEPTH else []
+    while level:
+        depth += 1
+        level = [
+            v for each in level for v in (each.values() if type(each) is dict else each) if type(v) in (dict, list)
+        ]
+    limits.check(depth, limits.JSON_DEPTH, "The depth of the JSON", SHAPE)
+    return documents
+
+
+def _unwrapped(document: Any) -> list[Any]:
+    if isinstance(document, list):
+        return document
+    for key in ENVELOPES:
+        if isinstance(records := document.get(key), list):
+            shared = {name: document[name] for name in ("time", "timestamp") if name in document}
+            return [shared | record if shared and isinstance(record, dict) else record for record in records]
+    return [document]
+
+
+def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for key, value in record.items():
+        if isinstance(value, dict):
+            limits.check(len(prefix + key), limits.NAME_LENGTH, "The length of a name", "Shorten it.")
+            flat |= _flat(value, prefix if key in ENVELOPES else f"{prefix}{key}.")
+        else:
+            flat[prefix + key] = value
+    return flat
+
+
+def _from_telegraf(metric: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """A long row for each field. The measurement and tags are its device, so two series never share a signal."""
+    fields = dict(metric["fields"])
+    tags = metric["tags"] if isinstance(metric.get("tags"), dict) else {}
+    quality = fields.pop("Quality", None) or (fields.pop("quality") if isinstance(fields.get("quality"), str) else None)
+    # The host is where Telegraf runs, and changes with its container.
+    series = ",".join([_text(metric["name"]), *(f"{key}={_text(tags[key])}" for key in sorted(tags) if key != "host")])
+    alone = next((tags[key] for key in ("signal", "tag", "sensor", "topic") if key in tags), metric["name"])
+    shared = {"timestamp": _text(metric.get("timestamp")), "quality": _text(quality), "device": series[:300]}
+    alone = _text(alone)
+    for name, value in fields.items():
+        if name != "DataType":
+            yield shared | {"tag": alone if name == "value" else name, "value": value}
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.0f}" if value.is_integer() else repr(value)
+    return "" if value is None else "list" if isinstance(value, list | dict) else str(value)[:300].strip()
+
+
+def _column(values: list[Any]) -> pa.Array:
+    if all(value is None or type(value) is float for value in values):
+        valid = np.array([value is not None for value in values]) if None in values else None
+        return arrow(np.array(values, dtype=np.float64), valid)
+    return strings([_text(value) for value in values])
