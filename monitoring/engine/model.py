@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 import safetensors.numpy
@@ -12,7 +13,7 @@ from monitoring.engine.detectors.scaling import FAR, standardisation, without_wi
 from monitoring.engine.errors import Refusal
 from monitoring.engine.features import NO_LABELS, Feature, Labels, Scored, State, Windows
 from monitoring.engine.frame import Frame
-from monitoring.engine.times import Floats, Mask, covered
+from monitoring.engine.times import Floats, Mask, Times, covered
 
 MIN_WINDOWS = 60
 HELD_OUT = 0.25
@@ -25,8 +26,8 @@ class Model:
 
     name: str
     detector: Detector
-    features: tuple[Feature, ...]  # sorted, so that the order of a file's columns changes nothing
-    centre: Floats  # NaN for a feature that training never saw, which is then never scored
+    features: tuple[Feature, ...]  # those that training saw; sorted, so that a file's column order changes nothing
+    centre: Floats
     scale: Floats
     unit: float = 1.0
     calibration: Frame = field(default_factory=Frame)
@@ -47,10 +48,11 @@ class Model:
         kind, options = DETECTORS[detector], options or {}
         if unknown := options.keys() - kind.defaults.keys():
             raise Refusal(f"The {detector} detector has no option “{min(unknown)}”. Leave it out.")
-        order = sorted(range(len(windows.features)), key=windows.features.__getitem__)
-        features, values = tuple(sorted(windows.features)), windows.values.take(order, axis=1)
         confirmed = covered(windows.ends, labels.confirmed)
-        normal = ~confirmed & np.isfinite(values).any(axis=1)
+        present = np.isfinite(windows.values) & ~confirmed[:, None]
+        normal = present.any(axis=1)
+        features = tuple(sorted(compress(windows.features, present.sum(axis=0) >= MIN_WINDOWS // 6)))
+        values = windows.values.take(columns(windows, features), axis=1)
         ordinary = np.where(normal[:, None], values, np.nan)
         check_enough(ordinary, normal, confirmed)
         ordinary = without_wild(ordinary)
@@ -82,9 +84,9 @@ class Model:
     def score(self, windows: Windows, state: State) -> Scored:
         """Score the windows that follow those which `state` has seen. How they are cut into calls changes nothing."""
         state = {name: np.array(part) for name, part in state.items()}
-        column = {feature: index for index, feature in enumerate(windows.features)}
-        order = np.array([column[feature] for feature in self.features])
-        back, centre, ticks = np.argsort(order), np.nan_to_num(self.centre), windows.ends // windows.width
+        order, ticks = columns(windows, self.features), windows.ends // windows.width
+        back, unknown = np.zeros(len(windows.features), np.intp), np.ones(len(windows.features), bool)
+        back[order], unknown[order] = np.arange(len(order)), False
         scores, (deviations, expected, tolerance) = np.empty(len(windows)), np.empty((3, *windows.values.shape))
         step = max(BLOCK_CELLS // len(order), 256)
         for start in range(0, len(windows), step):
@@ -93,8 +95,10 @@ class Model:
             scored = self.detector.score(values, ticks[rows], state)
             scores[rows], state = scored.scores / self.unit, scored.state
             deviations[rows] = scored.deviations.take(back, axis=-1)
-            expected[rows] = (centre + scored.expected * self.scale).take(back, axis=-1)
+            expected[rows] = (self.centre + scored.expected * self.scale).take(back, axis=-1)
             tolerance[rows] = (scored.tolerance * self.scale).take(back, axis=-1)
+        # Nothing is expected of a feature that training never saw, so it is never blamed.
+        deviations[:, unknown] = expected[:, unknown] = tolerance[:, unknown] = 0
         return Scored(scores, deviations, expected, tolerance, state)
 
     def standardise(self, values: Floats) -> Floats:
@@ -129,6 +133,11 @@ class Model:
         return cls(
             about["name"], detector, features, arrays["centre"], arrays["scale"], about["unit"], calibration, state
         )
+
+
+def columns(windows: Windows, features: tuple[Feature, ...]) -> Times:
+    column = {feature: index for index, feature in enumerate(windows.features)}
+    return np.array([column[feature] for feature in features], np.intp)
 
 
 def check_enough(values: Floats, normal: Mask, confirmed: Mask) -> None:

@@ -21,12 +21,15 @@ class Forecaster(Detector):
         state = Forecaster.start(self) | self.prepare(training)
         own, before = self.recall(values, training.ticks, state)
         residuals = relations.fit_forecast(weights, values, before, floor)
-        residuals, unseen = self.learn(training, own, residuals)
-        surprises = relations.fit_surprise(weights, residuals, np.isnan(before), floor)
+        trials = self.learn(training, before, residuals)
         del before, residuals
-        views.fit(weights, values, own, surprises, floor, levels.wander(values))
+        views.fit(weights, values, own, trials, floor, levels.wander(values))
         weights["size"] /= weights.get("emphasis", 1)
-        return np.where(unseen, views.judge(weights, values, own, surprises, surprises, state).scores, np.nan)
+        scores = np.full(len(values), np.nan)
+        for surprises, unseen in trials:
+            judged = views.judge(weights, values, own, surprises, surprises, views.start(len(floor)))
+            np.fmax(scores, judged.scores, out=scores, where=unseen)
+        return scores
 
     def start(self) -> State:
         width = len(self.weights["group"])
@@ -35,8 +38,7 @@ class Forecaster(Detector):
 
     def score(self, values: Floats, ticks: Times, state: State) -> Scored:
         own, before = self.recall(values, ticks, state)
-        residuals = self.correct(values, own, values - relations.forecast(self.weights, before), state)
-        surprises, errors = relations.surprise(self.weights, residuals, np.isnan(before))
+        surprises, errors = self.surprise(values, before, values - relations.forecast(self.weights, before), state)
         return views.judge(self.weights, values, own, surprises, errors, state)
 
     def recall(self, values: Floats, ticks: Times, state: State) -> tuple[levels.Levels, Floats]:
@@ -56,9 +58,10 @@ class Forecaster(Detector):
         state["last"] = values[-1].copy()
         return before
 
-    def learn(self, training: Training, own: levels.Levels, residuals: Floats) -> tuple[Floats, np.ndarray]:
-        """Fit `correct`. Returns the corrected residuals, and the windows that it was not fitted on."""
-        return residuals, training.fitted | training.held_out
+    def learn(self, training: Training, before: Floats, residuals: Floats) -> list[views.Trial]:
+        """Fit `surprise`. Returns a trial for each forecast that it may use; the score is calibrated on the worst."""
+        surprises = relations.fit_surprise(self.weights, "linear", residuals, before, training.floor)
+        return [views.Trial(surprises, training.fitted | training.held_out)]
 
-    def correct(self, values: Floats, own: levels.Levels, residuals: Floats, state: State) -> Floats:
-        return residuals
+    def surprise(self, values: Floats, before: Floats, residuals: Floats, state: State) -> Floats:
+        return relations.surprise(self.weights, "linear", residuals, before)

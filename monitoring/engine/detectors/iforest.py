@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from monitoring.engine.detectors.contract import Training
+from monitoring.engine.detectors.contract import WIDE, Training
 from monitoring.engine.detectors.mad import MedianDeviation
 from monitoring.engine.detectors.scaling import quantile
 from monitoring.engine.features import Scored, State
@@ -20,8 +20,11 @@ BLOCK = 128  # windows walked together; their nodes fit the processor's cache
 
 
 class IsolationForest(MedianDeviation):
-    """Scores a window by how few random cuts isolate it. Beyond the training range all values look alike to it,
-    and trees give no expected value, so ranges and deviations are those of the median and MAD."""
+    """Scores a window by how few random cuts isolate it.
+
+    To a tree, all values beyond the training range look alike, so such a value scores at least its distance from
+    the median over the furthest seen in training. Trees expect no value: ranges and deviations are those of `mad`.
+    """
 
     least_unit = 0.5
 
@@ -29,7 +32,8 @@ class IsolationForest(MedianDeviation):
         super().learn(training)
         values = np.nan_to_num(training.values[training.fitted])
         self.weights |= grow(values, training.rng)
-        self.weights["constant"] = np.flatnonzero(np.ptp(values, axis=0) == 0)
+        reach = np.fmax.reduce(np.abs(training.values)) / self.weights["spread"]
+        self.weights["reach"] = np.maximum(reach, WIDE / 2) ** 2
         ordinary = self.isolation(training.values[training.held_out])[:, None]
         middle, top = quantile(ordinary, 0.5), quantile(ordinary, 0.99)
         self.weights |= {"top": top, "doubling": np.maximum((top - middle) / 3, 0.005)}
@@ -38,9 +42,8 @@ class IsolationForest(MedianDeviation):
         scored = super().score(values, ticks, state)
         # Isolation lies between 0 and 1, and never doubles: stretch it to the scale that thresholds assume.
         scores = np.exp2((self.isolation(values) - self.weights["top"]) / self.weights["doubling"])
-        # No tree can cut a feature that never varied.
-        moved = np.sqrt(scored.deviations[:, self.weights["constant"]].sum(axis=1))
-        return replace(scored, scores=np.maximum(scores, moved / 4))
+        beyond = np.sqrt((scored.deviations / self.weights["reach"]).max(axis=1))
+        return replace(scored, scores=np.maximum(scores, np.where(beyond > 1, beyond, 0)))
 
     def isolation(self, values: Floats) -> Floats:
         feature, cut, length = self.weights["feature"].astype(np.intp), self.weights["cut"], self.weights["length"]

@@ -14,7 +14,7 @@ RATES = 0.5 ** np.arange(7)
 AHEAD = 8  # a level follows at the rate that best predicts this many windows ahead
 PATIENCE = 64  # windows after which a level gives in to a jump
 BASELINE_SPAN = 2.0  # training periods
-PULL = 3.0  # usual errors by which one window can pull a baseline, so that an old fault does not haunt it
+PULL = 2.0  # usual errors by which one window can pull a baseline, so that an old fault does not haunt it
 
 
 class Levels(NamedTuple):

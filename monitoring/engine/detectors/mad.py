@@ -12,18 +12,24 @@ class MedianDeviation(Detector):
     """How far the features are from their training medians. It has no memory, so it sees neither drift as
     ordinary nor a broken relation as odd; it suits slow signals with one operating point."""
 
+    least_unit = 4.0
+
     def fit(self, training: Training) -> Floats:
         self.learn(training)
         return np.where(training.held_out, self.score(training.values, training.ticks, {}).scores, np.nan)
 
     def learn(self, training: Training) -> None:
-        distance = np.abs(training.values[training.fitted])  # standardised values are centred on the median
+        distance = np.abs(training.values)  # standardised values are centred on the median
         # The MAD of a signal that rests in one state is zero, or nearly: its ordinary range then sets the scale.
-        spread = np.maximum(1.4826 * quantile(distance, 0.5), quantile(distance, 0.999) / WIDE)
+        spread = np.maximum(1.4826 * quantile(distance[training.fitted], 0.5), quantile(distance, 0.999) / WIDE)
         self.weights["spread"] = np.maximum(spread, training.floor)
 
     def score(self, values: Floats, ticks: Times, state: State) -> Scored:
         spread = self.weights["spread"]
         squares = values / spread
         np.fmax(np.square(squares, out=squares), 0, out=squares)
-        return Scored(np.sqrt(squares.sum(axis=1)), squares, np.zeros_like(spread), WIDE * spread, state)
+        # Fourth powers, so that one deviant feature is not lost among hundreds of calm ones. The score stays a
+        # square: with no averaging to narrow the noise, twice the ordinary distance would be too much to ask.
+        return Scored(
+            np.sqrt(np.einsum("ij,ij->i", squares, squares)), squares, np.zeros_like(spread), WIDE * spread, state
+        )

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from monitoring.engine.detectors import relations
 from monitoring.engine.detectors.contract import Training
 from monitoring.engine.detectors.forecaster import Forecaster
-from monitoring.engine.detectors.levels import Levels
-from monitoring.engine.detectors.relations import forecast
 from monitoring.engine.detectors.scaling import root_mean_square
+from monitoring.engine.detectors.views import Trial
 from monitoring.engine.features import Scored, State
 from monitoring.engine.times import Floats, Mask, Times
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 WIDTH = 32
 CLIP = 5.0  # on inputs: a network says anything at all about values that it never saw
+MARGIN, SETTLING = 0.1, 8
 LEAST_GAIN, LEAST_CERTAINTY = 0.1, 3.0  # of the held-out squared error; standard errors of that gain
 BATCH, ADAPTATION_RATE, ADAPTATION_LIMIT = 32, 0.05, 1.5
 
@@ -37,28 +38,42 @@ class Neural(Forecaster):
     def encode(self, inputs: Floats, state: State) -> Floats:
         """The same with the trained weights, for one stream. What it must remember, it adds to `state`."""
 
-    def learn(self, training: Training, own: Levels, residuals: Floats) -> tuple[Floats, Mask]:
+    def learn(self, training: Training, before: Floats, residuals: Floats) -> list[Trial]:
+        [linear] = super().learn(training, before, residuals)
         if self.options["network"] == "never":
-            return super().learn(training, own, residuals)
+            return [linear]
         from monitoring.engine.detectors.training import train
 
-        weights = self.weights
+        weights, held_out = self.weights, training.held_out
         weights["error"] = np.maximum(root_mean_square(residuals), training.floor)
-        values, shown = self.with_faults(training, residuals)
-        inputs = self.inputs(values, own, shown)
-        encoder = self.encoder(inputs.shape[1])
-        targets = shown / weights["error"]
-        weights |= train(encoder, inputs, targets, training, self.options["class_weight"], ahead=1)
+        low, high = np.fmin.reduce(training.values), np.fmax.reduce(training.values)
+        margin = MARGIN * (high - low) + training.floor
+        weights["range"] = np.array([low - margin, high + margin])
+        values, targets = self.with_faults(training, residuals)
+        inputs, targets = self.inputs(values, targets), targets / weights["error"]
+        weights |= train(
+            self.encoder(inputs.shape[1]), inputs, targets, training, self.options["class_weight"], ahead=1
+        )
         weights["trusted"] = np.ones(residuals.shape[1])
-        corrected = self.correct(training.values, own, residuals, self.start_network())
+        corrected, sure = self.correct(training.values, before, residuals, self.start_network())
         if self.options["network"] == "auto":
-            weights["trusted"] *= clearly_smaller(corrected[training.held_out], residuals[training.held_out])
-        if weights["trusted"].any():
-            return np.where(weights["trusted"], corrected, residuals), training.held_out
-        if not self.options["adapt"]:
+            weights["trusted"] *= clearly_smaller(corrected[held_out & sure], residuals[held_out & sure])
+        if not weights["trusted"].any() and not self.options["adapt"]:
             for name in [name for name in weights if name.startswith(("encoder.", "head."))]:
                 del weights[name]
-        return super().learn(training, own, residuals)
+            return [linear]
+        corrected = np.where(weights["trusted"], corrected, residuals)
+        surprises = relations.fit_surprise(weights, "neural", corrected, before, training.floor)
+        return [linear, Trial(np.where(sure[:, None], surprises, linear.surprises), held_out)]
+
+    def surprise(self, values: Floats, before: Floats, residuals: Floats, state: State) -> Floats:
+        if not self.has_network:
+            return super().surprise(values, before, residuals, state)
+        corrected, sure = self.correct(values, before, residuals, state)
+        result = relations.surprise(self.weights, "neural", corrected, before)
+        if not sure.all():
+            result[:, ~sure] = relations.surprise(self.weights, "linear", residuals[~sure], before[~sure])
+        return result
 
     def with_faults(self, training: Training, residuals: Floats) -> tuple[Floats, Floats]:
         """The values and residuals with the confirmed faults put back, for the class loss to see."""
@@ -67,7 +82,9 @@ class Neural(Forecaster):
         values = training.values.copy()
         values[training.confirmed] = training.faults
         before = self.recall(values, training.ticks, Forecaster.start(self))[1]
-        return values, np.where(training.confirmed[:, None], values - forecast(self.weights, before), residuals)
+        return values, np.where(
+            training.confirmed[:, None], values - relations.forecast(self.weights, before), residuals
+        )
 
     def fit(self, training: Training) -> Floats:
         scores = super().fit(training)
@@ -84,15 +101,14 @@ class Neural(Forecaster):
         return super().start() | (self.start_network() if self.has_network else {})
 
     def start_network(self) -> State:
-        state = {"hidden": np.zeros(WIDTH)}
+        state = {"hidden": np.zeros(WIDTH), "count": np.zeros(1, np.int64), "settled": np.zeros(1, np.int64)}
         if "adaptation_limit" in self.weights:
             shape = WIDTH + 1, len(self.weights["error"])
-            state |= {"adjustment": np.zeros(shape), "pending": np.zeros(shape), "seen": np.zeros(1, np.int64)}
+            state |= {"adjustment": np.zeros(shape), "pending": np.zeros(shape)}
         return state
 
-    def inputs(self, values: Floats, own: Levels, residuals: Floats) -> Floats:
-        """Distances from the baseline, which drift leaves in range, and the linear forecast's errors."""
-        inputs = np.hstack([values - own.baseline, residuals / self.weights["error"]]).clip(-CLIP, CLIP)
+    def inputs(self, values: Floats, residuals: Floats) -> Floats:
+        inputs = np.hstack([values, residuals / self.weights["error"]]).clip(-CLIP, CLIP)
         return np.where(np.isnan(inputs), 0, inputs)
 
     def head(self, hidden: Floats) -> tuple[Floats, Floats]:
@@ -100,32 +116,39 @@ class Neural(Forecaster):
         basis = np.maximum(hidden @ self.weights["head.in.weight"].T + self.weights["head.in.bias"], 0)
         return basis, basis @ self.weights["head.out.weight"].T + self.weights["head.out.bias"]
 
-    def correct(self, values: Floats, own: Levels, residuals: Floats, state: State) -> Floats:
-        if not self.has_network:
-            return residuals
+    def correct(self, values: Floats, before: Floats, residuals: Floats, state: State) -> tuple[Floats, Mask]:
+        """The residuals less the network's forecast, and the windows for which it can be relied on: those that
+        follow SETTLING windows with nothing missing or beyond the training range."""
         weights = self.weights
-        hidden = np.vstack([state["hidden"], self.encode(self.inputs(values, own, residuals), state)])
+        hidden = np.vstack([state["hidden"], self.encode(self.inputs(values, residuals), state)])
         state["hidden"] = hidden[-1].copy()
         basis, correction = self.head(hidden[:-1])
         correction *= weights["trusted"]
+        count = state["count"] + np.arange(len(values))
+        strange = ~((weights["range"][0] <= before) & (before <= weights["range"][1])).all(axis=1)
+        settled = np.maximum(np.maximum.accumulate(np.where(strange, count + SETTLING, 0)), state["settled"])
+        sure = count >= settled
+        state["count"], state["settled"] = count[-1:] + 1, settled[-1:].copy()
         if "adjustment" in state:
             basis = np.column_stack([basis, np.ones(len(basis))])
             correction += basis @ state["adjustment"]
-            state |= {"basis": basis, "errors": residuals / weights["error"] - correction}  # for `score` to take
-        return residuals - correction * weights["error"]
+            state |= {
+                "basis": basis,
+                "errors": (residuals / weights["error"] - correction) * sure[:, None],
+            }  # for `score`
+        return residuals - correction * weights["error"] * sure[:, None], sure
 
     def score(self, values: Floats, ticks: Times, state: State) -> Scored:
         """With adaptation: normalised least mean squares, applied at every BATCH-th window however they arrive."""
         if "adjustment" not in state:
             return super().score(values, ticks, state)
-        cuts, parts = np.arange(BATCH - state["seen"][0] % BATCH, len(values), BATCH), []
+        cuts, parts = np.arange(BATCH - state["count"][0] % BATCH, len(values), BATCH), []
         for batch in zip(np.split(values, cuts), np.split(ticks, cuts), strict=True):
             parts.append(scored := super().score(*batch, state))
             ordinary = scored.scores <= self.weights["adaptation_limit"]
             basis, errors = state.pop("basis")[ordinary], np.nan_to_num(state.pop("errors")[ordinary])
             state["pending"] += (basis / np.square(basis).sum(axis=1, keepdims=True)).T @ errors.clip(-CLIP, CLIP)
-            state["seen"] += len(ordinary)
-            if state["seen"][0] % BATCH == 0:
+            if state["count"][0] % BATCH == 0:
                 state["adjustment"] += ADAPTATION_RATE / BATCH * state["pending"]
                 state["pending"][:] = 0
         names = "scores", "deviations", "expected", "tolerance"
@@ -133,6 +156,8 @@ class Neural(Forecaster):
 
 
 def clearly_smaller(errors: Floats, than: Floats) -> Mask:
+    if len(errors) < 10:
+        return np.zeros(errors.shape[1], bool)
     gains = np.nan_to_num(than**2 - errors**2)
     gain, doubt = gains.mean(axis=0), gains.std(axis=0) / np.sqrt(len(gains))
     return (gain > LEAST_GAIN * np.nan_to_num(than**2).mean(axis=0)) & (gain > LEAST_CERTAINTY * doubt)

@@ -68,39 +68,39 @@ def forecast(weights: Weights, before: Floats) -> Floats:
     return result
 
 
-def fit_surprise(weights: Weights, residuals: Floats, unknown: Mask, floor: Floats) -> Floats:
-    """Learn how the residuals vary together. Returns cross-fitted surprises."""
+def fit_surprise(weights: Weights, name: str, residuals: Floats, before: Floats, floor: Floats) -> Floats:
+    """Learn how the residuals vary together, and keep that under `name`. Returns cross-fitted surprises."""
     surprises = np.empty_like(residuals)
     for index, columns in groups(weights):
-        own, lacking, coefficients = residuals[:, columns], unknown[:, columns], weights[f"forecast.{index}"]
-        rows = complete(own) & complete(np.where(lacking, np.nan, 0))
+        own, inputs = residuals[:, columns], before[:, columns]
+        rows = complete(own) & complete(inputs)
         used = np.nan_to_num(own) * rows[:, None]
         scatter, noise = used.T @ used, np.diag(floor[columns] ** 2)
-        covariance = weights[f"covariance.{index}"] = scatter / max(rows.sum(), 1) + noise
-        weights[f"precision.{index}"] = np.linalg.inv(covariance)
+        covariance = scatter / max(rows.sum(), 1) + noise
+        weights[f"{name}.{index}"] = np.array([covariance, np.linalg.inv(covariance)])
         for fold in folds(rows):
             covariance = (scatter - used[fold].T @ used[fold]) / max(rows.sum() - rows[fold].sum(), 1) + noise
-            fitted = covariance, np.linalg.inv(covariance), coefficients
-            surprises[fold, columns] = condition(own[fold], lacking[fold], *fitted)[0]
+            fitted = weights[f"forecast.{index}"], covariance, np.linalg.inv(covariance)
+            surprises[fold, columns] = condition(own[fold], np.isnan(inputs[fold]), *fitted)[0]
     return surprises
 
 
-def surprise(weights: Weights, residuals: Floats, unknown: Mask) -> tuple[Floats, Floats]:
-    """What the other residuals leave unexplained of each, in its usual errors, and that error.
-
-    `unknown` marks the values that the forecast had to do without.
-    """
-    surprises, errors = np.empty((2, *residuals.shape))
+def surprise(weights: Weights, name: str, residuals: Floats, before: Floats) -> Floats:
+    """Two matrices: what the other residuals leave unexplained of each, in its usual errors, and that error."""
+    result = np.empty((2, *residuals.shape))
     for index, columns in groups(weights):
-        fitted = (weights[f"{name}.{index}"] for name in ("covariance", "precision", "forecast"))
-        surprises[:, columns], errors[:, columns] = condition(residuals[:, columns], unknown[:, columns], *fitted)
-    return surprises, errors
+        fitted = weights[f"forecast.{index}"], *weights[f"{name}.{index}"]
+        result[0][:, columns], result[1][:, columns] = condition(
+            residuals[:, columns], np.isnan(before[:, columns]), *fitted
+        )
+    return result
 
 
 def condition(
-    residuals: Floats, unknown: Mask, covariance: Floats, precision: Floats, coefficients: Floats
+    residuals: Floats, unknown: Mask, coefficients: Floats, covariance: Floats, precision: Floats
 ) -> tuple[Floats, Floats]:
-    """Missing values are integrated out, not filled in: a dead sensor widens its neighbours' ranges, no more."""
+    """`unknown` marks what the forecast had to do without. Like missing values, those are integrated out, not filled
+    in: a dead sensor widens its neighbours' ranges, and no more."""
     missing = np.isnan(residuals)
     known = np.where(missing, 0, residuals)
     scaled, variances = known @ precision, np.tile(1 / precision.diagonal(), (len(known), 1))

@@ -35,7 +35,7 @@ def without_wild(values: Floats) -> Floats:
 
 
 def standardisation(values: Floats, features: tuple[Feature, ...]) -> tuple[Floats, Floats, Floats]:
-    """Each feature's centre (NaN if it has no values) and scale, and its noise floor in units of that scale."""
+    """Each feature's centre and scale, and its noise floor in units of that scale."""
     centre = quantile(values, 0.5)
     deviation, roughness = root_mean_square(values - centre), root_mean_square(np.diff(values, axis=0))
     # Few instruments are good to a thousandth of their reading, unless a signal's own steady noise shows it.
@@ -53,4 +53,4 @@ def standardisation(values: Floats, features: tuple[Feature, ...]) -> tuple[Floa
             least = max(least, np.hypot(centre[spread], deviation[spread]) * (0.5 if statistic in UNSURE else 0.02))
         floor[index] = max(floor[index], least) or 1e-6
     scale = np.maximum(deviation, floor)
-    return np.where(np.isnan(values).all(axis=0), np.nan, centre), scale, floor / scale
+    return centre, scale, floor / scale

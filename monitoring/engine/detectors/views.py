@@ -1,4 +1,6 @@
-"""Five views of each feature, pooled into one score, with the expected range that explains it."""
+"""Four views of each feature, pooled into one score, with the expected range that explains it."""
+
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -7,27 +9,40 @@ from monitoring.engine.detectors.contract import WIDE, Weights
 from monitoring.engine.detectors.levels import PULL, Levels, average
 from monitoring.engine.detectors.scaling import quantile, root_mean_square
 from monitoring.engine.features import Scored, State
-from monitoring.engine.times import Floats
+from monitoring.engine.times import Floats, Mask
 
-SUDDEN, SLOW, RELATION = range(3)  # the relation is then seen over each of its spans
-SPANS = np.array([1, 8, 1, 6, 24])  # windows over which each view is averaged
-EMPHASIS = np.array([1, 1, 1, 1.4, 1.4])
-DRIFT_SPAN = 6000  # windows over which a small lasting bias in a relation becomes ordinary
+SUDDEN, SLOW, RELATION, LASTING, SCATTER = range(5)  # the last two are the same relation, briefly and over a while
+SPANS = np.array([2, 8, 2, 24, 24])  # windows over which each view is averaged
+EMPHASIS = np.array([1, 1, 1, 1.7, 0.8])  # small and lasting is how most faults begin, and how few passing oddities do
+DRIFT_SPAN = 6000  # windows over which a small bias in a relation becomes ordinary
 SLACK = 3.0  # usual errors by which an average may exceed the present window before it is let go
-KNEE = 3.0
-Q, ALPHA, AP, ES2, ESR = 5, 0.5, 0.3, 60, 30
+KNEE = 3.0  # beyond this many usual errors, a view that had a heavy tail in training grows more slowly
 
 
-def fit(weights: Weights, values: Floats, levels: Levels, surprises: Floats, floor: Floats, wander: Floats) -> None:
-    """Find each view's usual size in the training windows."""
-    width = len(floor)
+class Trial(NamedTuple):
+    """A forecast's surprises over the training period, and the windows that it was not fitted on."""
+
+    surprises: Floats
+    unseen: Mask
+
+
+def fit(weights: Weights, values: Floats, levels: Levels, trials: list[Trial], floor: Floats, wander: Floats) -> None:
+    """Find each view's usual size in training."""
+    width, surprises = len(floor), trials[0].surprises
     weights["noise"] = np.array([np.ones(width), weights["slow_error"], *[usual(surprises, 1)[0]] * 3])
-    views = look(weights, values, levels, surprises, start(width))
-    least = [floor / np.sqrt(span) if view == SLOW else 1 / np.sqrt(span) for view, span in enumerate(SPANS)]
-    size, power = np.array([usual(*pair) for pair in zip(views, least, strict=True)]).swapaxes(0, 1)
+    weights["scatter"] = np.maximum(root_mean_square(np.sqrt(np.abs(surprises))) ** 2, np.sqrt(2 / np.pi))
+    least = [(floor if view == SLOW else 1) / np.sqrt(span) for view, span in enumerate(SPANS)]
+    found = [
+        [
+            usual(view[unseen], least[index])
+            for index, view in enumerate(look(weights, values, levels, surprises, start(width)))
+        ]
+        for surprises, unseen in trials
+    ]
+    size, power = np.max(found, axis=0)[:, 0], np.min(found, axis=0)[:, 1]
     # What a wandering feature did in training says little of where it may go.
-    size[SLOW] *= 1 + ES2 * wander**2
-    size[RELATION:] *= 1 + ESR * wander
+    size[SLOW] *= 1 + 80 * wander**2
+    size[RELATION:] *= 1 + 30 * wander
     weights |= {"size": size / EMPHASIS[:, None], "power": power}
 
 
@@ -35,7 +50,7 @@ def usual(view: Floats, least: Floats | float) -> tuple[Floats, Floats]:
     """A view's usual size, and the power that tames its large values: less than 1 if it had a heavy tail."""
     typical, top = np.maximum(root_mean_square(view), least), quantile(np.abs(view), 0.999)
     # A normal distribution's 99.9th percentile is 3.3 deviations out.
-    return np.maximum(typical, top / Q), np.clip((3.3 * typical / np.maximum(top, typical)) ** AP, ALPHA, 1)
+    return np.maximum(typical, top / WIDE), np.clip((3.3 * typical / np.maximum(top, 1e-9)) ** 0.3, 0.5, 1)
 
 
 def start(width: int) -> State:
@@ -50,15 +65,21 @@ def look(weights: Weights, values: Floats, levels: Levels, surprises: Floats, st
     views[SUDDEN] = (values - levels.level) / levels.error
     views[SLOW] = values - levels.baseline
     views[RELATION:] = surprises - bias
+    views[SCATTER] = np.abs(views[RELATION]) - weights["scatter"]
     smooth(views, 2 / (SPANS + 1), SLACK * noise, state["averages"])
+    np.maximum(views[SCATTER], 0, out=views[SCATTER])
     return views
 
 
 def judge(weights: Weights, values: Floats, levels: Levels, surprises: Floats, errors: Floats, state: State) -> Scored:
     views = look(weights, values, levels, surprises, state)
     related = values - surprises * errors
-    terms, expected, tolerance = pool(views, weights["size"], weights["power"], *levels, related, errors)
-    return Scored(terms.sum(axis=1) ** 0.25, np.sqrt(terms), expected, tolerance, state)
+    terms, expected, tolerance = pool(
+        views, weights["size"], weights["power"], weights["noise"], *levels, related, errors
+    )
+    # A broken relation shows on both of its sides: the blame goes to the one that also left its own past.
+    own = np.fmax(np.abs(views[:RELATION] / weights["size"][:RELATION, None]).max(axis=0), 0)
+    return Scored(terms.sum(axis=1) ** 0.25, np.sqrt(terms) * (1 + own), expected, tolerance, state)
 
 
 @njit(cache=True, nogil=True)
@@ -66,13 +87,21 @@ def smooth(views: Floats, rates: Floats, slack: Floats, means: Floats) -> None:
     """Average in place. An average that the present window contradicts starts afresh, so a fault leaves no tail."""
     for v in range(views.shape[0]):
         for t in range(views.shape[1]):
+            largest, over = 0.0, False
             for j in range(views.shape[2]):
                 value = views[v, t, j]
                 if not np.isnan(value):
                     mean = means[v, j] + rates[v] * (value - means[v, j])
+                    held = abs(mean) / slack[v, j]
                     if not min(value, 0.0) - slack[v, j] <= mean <= max(value, 0.0) + slack[v, j]:
                         mean = value - min(max(value, -slack[v, j]), slack[v, j])
+                    if held > largest:
+                        largest, over = held, mean == 0 and held > 2
                     views[v, t, j] = means[v, j] = mean
+            if over and v >= RELATION:  # with the worst of a fault goes what it did to the forecasts of its neighbours
+                for j in range(views.shape[2]):
+                    if abs(means[v, j]) < slack[v, j]:
+                        means[v, j] = 0
 
 
 @njit(cache=True, nogil=True)
@@ -80,6 +109,7 @@ def pool(
     views: Floats,
     size: Floats,
     power: Floats,
+    noise: Floats,
     level: Floats,
     error: Floats,
     baseline: Floats,
@@ -93,7 +123,7 @@ def pool(
     terms, expected, tolerance = np.empty(level.shape), np.empty(level.shape), np.empty(level.shape)
     for t in range(level.shape[0]):
         for j in range(level.shape[1]):
-            total, shown = 0.0, RELATION
+            total, shown = 0.0, -1
             for v in range(len(size) - 1, -1, -1):
                 far = abs(views[v, t, j]) / size[v, j]
                 if far > WIDE:
@@ -108,5 +138,6 @@ def pool(
             elif shown == SLOW or np.isnan(related[t, j]):
                 expected[t, j], tolerance[t, j] = baseline[t, j], WIDE * size[SLOW, j]
             else:
-                expected[t, j], tolerance[t, j] = related[t, j], WIDE * size[shown, j] * spread[t, j]
+                width = noise[RELATION, j] if shown < 0 else size[shown, j]
+                expected[t, j], tolerance[t, j] = related[t, j], WIDE * width * spread[t, j]
     return terms, expected, tolerance
