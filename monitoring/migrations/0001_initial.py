@@ -177,6 +177,7 @@ class Migration(migrations.Migration):
                 ('target_json', models.JSONField(null=True)),
                 ('reason', models.CharField(max_length=500)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('scored_until', models.BigIntegerField(default=0)),
                 ('effective_from', models.DateTimeField(null=True)),
                 ('asset', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='monitors', to='monitoring.asset')),
                 ('author', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
@@ -315,7 +316,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='episode',
-            index=models.Index(fields=['asset', 'end'], name='episodes_since'),
+            index=models.Index(fields=['asset', 'end', 'start'], name='episodes_since'),
         ),
         migrations.AddIndex(
             model_name='readingchunk',
