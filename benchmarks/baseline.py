@@ -24,6 +24,7 @@ parts = {
     "changes": windows(readings[digital].diff().abs()).sum(),
 }
 features = pd.concat(parts, axis=1).dropna()
-training = features.index <= features.index[0] + pd.Timedelta(days=30)
+first, last = features.index[[0, -1]]
+training = features.index <= first + min(pd.Timedelta(days=30), (last - first) / 3)
 forest = IsolationForest(random_state=0).fit(features[training].to_numpy())
 pd.Series(-forest.score_samples(features[~training].to_numpy()), features.index[~training]).to_csv(sys.argv[2])

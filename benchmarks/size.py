@@ -59,7 +59,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         scratch, readings = Path(folder), f"{folder}/readings.csv"
         subprocess.run(
-            [*sentinel, "migrate", "-v0"], env=os.environ | {"SENTINEL_DATA_DIR": f"{folder}/empty"}, check=True
+            [*sentinel, "migrate", "-v0", "--skip-checks"],
+            env=os.environ | {"SENTINEL_DATA_DIR": f"{folder}/empty"},
+            check=True,
         )
         commands = {
             "the plain script": [
@@ -81,10 +83,8 @@ def main() -> None:
                 [statistics.median(values) for values in zip(*runs, strict=True)] for runs in zip(*rounds, strict=True)
             ]
             for name, (seconds, megabytes) in zip(commands, results, strict=True):
-                print(
-                    f"| {rows:,} × {signals} | {name} | {seconds:.2f} | {seconds / results[0][0]:.2f} | {megabytes:,.0f} |",
-                    flush=True,
-                )
+                ratio = seconds / results[0][0]
+                print(f"| {rows:,} × {signals} | {name} | {seconds:.2f} | {ratio:.2f} | {megabytes:,.0f} |", flush=True)
 
 
 if __name__ == "__main__":

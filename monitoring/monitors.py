@@ -74,6 +74,7 @@ def save_version(monitor: Monitor, author: Any, reason: str, candidate: bool = F
     monitor.asset = asset = assets.lock(monitor.model.asset)
     monitor.number = asset.monitors.aggregate(last=Max("number", default=0))["last"] + 1
     monitor.author, monitor.reason = author, reason[:500]
+    monitor.scored_until = monitor.model.scored_until
     monitor.effective_from = None if candidate else timezone.now()
     monitor.save()
     if not candidate:

@@ -64,7 +64,7 @@ def finish(asset: Asset) -> None:
         pending = asset.jobs.pending().exists()
         asset.refresh_from_db()
         if failure := failure or (asset if asset.failed else None):
-            raise Refusal(failure.error or "The worker died each time it tried this work.")
+            raise Refusal(failure.error)
         if not pending and asset.caught_up:
             return
         if not worked:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -88,16 +88,3 @@ class History:
         if len(known):
             on_overlap(frame, known)
         return len(frame) - len(known)
-
-    def spool(self, frame: Frame, file: IO[bytes]) -> None:
-        """Add a piece that waits in a scratch file, not in memory."""
-        offset, names, shape = file.seek(0, 2), list(frame.columns), (len(frame.columns) + 1, len(frame))
-        for column in (frame.times, *frame.columns.values()):
-            file.write(np.ascontiguousarray(column).data)
-        file.flush()
-
-        def load() -> Frame:
-            block = np.asarray(np.memmap(file, np.float64, "r", offset, shape))
-            return Frame(block[0].view(np.int64), dict(zip(names, block[1:], strict=True)))
-
-        self.pieces.append(Piece.of(frame, load))

@@ -64,7 +64,7 @@ class Asset(Leased):
     @property
     def silence_limit(self) -> timedelta:
         """A live feed that sends nothing for this long has gone quiet."""
-        width = self.monitor.model.layout.width if self.monitor else DEFAULT_WINDOW
+        width = self.monitor.model.layout_json["width"] if self.monitor else DEFAULT_WINDOW
         return self.silence or max(timedelta(microseconds=3 * width), timedelta(minutes=2))
 
     @property

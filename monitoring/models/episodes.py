@@ -28,7 +28,7 @@ class Episode(Period):
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
-        indexes = [models.Index(fields=["asset", "end"], name="episodes_since")]
+        indexes = [models.Index(fields=["asset", "end", "start"], name="episodes_since")]
 
     def __str__(self) -> str:
         return f"episode {self.pk}"

@@ -71,6 +71,7 @@ class Monitor(models.Model):
     author = author_field()
     reason = models.CharField(max_length=500)
     created_at = models.DateTimeField(default=timezone.now)
+    scored_until = models.BigIntegerField(default=0)  # how far its model had scored when it was made
     effective_from = models.DateTimeField(null=True)  # None while it is a candidate
 
     class Meta:

@@ -87,6 +87,9 @@ def add_reading_options(parser: ArgumentParser) -> None:
     order = group.add_mutually_exclusive_group()
     order.add_argument("--day-first", action="store_const", const=True, help="03/04 is 3 April")
     order.add_argument("--month-first", dest="day_first", action="store_const", const=False, help="03/04 is 4 March")
+    mark = group.add_mutually_exclusive_group()
+    mark.add_argument("--decimal-point", dest="decimal", action="store_const", const=".", help="1,234 is 1234")
+    mark.add_argument("--decimal-comma", dest="decimal", action="store_const", const=",", help="1,234 is 1.234")
     group.add_argument("--ignore", action="append", default=[], metavar="COLUMN,...", help="columns to leave out")
 
 
@@ -94,7 +97,7 @@ def reading_options(options: dict[str, Any]) -> "ReadOptions":
     from monitoring.readers import ReadOptions
 
     ignore = tuple(name.strip() for names in options.get("ignore", []) for name in names.split(",") if name.strip())
-    return ReadOptions(options.get("timezone", "UTC"), options.get("day_first"), ignore)
+    return ReadOptions(options.get("timezone", "UTC"), options.get("day_first"), ignore, options.get("decimal"))
 
 
 def add_monitor_options(parser: ArgumentParser) -> None:

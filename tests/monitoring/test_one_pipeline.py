@@ -47,12 +47,12 @@ def with_gaps(readings):
 def test_late_repeated_and_shuffled_batches_give_the_episodes_of_one_import(seed, detector, analyst):
     random, settings = np.random.default_rng(seed), plants.settings(detector)
     readings = with_gaps(plants.readings(seed=seed))
-    asset = plants.load(frame=readings.between(BEGINNING, plants.START + 61 * HOUR), first_settings=settings)
+    asset = plants.load(frame=readings.between(BEGINNING, plants.START + 64 * HOUR), first_settings=settings)
     first = asset.episodes.order_by("severity").last()
     labels.record_missed(asset, analyst, first.start, first.end, "Seen on site")
     verdicts = labels.intervals(asset)
 
-    rest = readings.between(plants.START + 61 * HOUR, END)
+    rest = readings.between(plants.START + 64 * HOUR, END)
     cuts = np.unique([0, *random.integers(len(rest), size=25), len(rest)])
     batches = [rest.take(slice(*cut)) for cut in itertools.pairwise(cuts)]
     halves = [b.only(names) for b in batches[::3] for names in (["pressure"], ["temperature", "current", "valve"])]

@@ -1,25 +1,21 @@
 import csv
 import tempfile
 from argparse import ArgumentParser
-from collections.abc import Callable
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
-from pyarrow import csv as arrow_csv
 
-from monitoring import parquet
 from monitoring.engine.errors import Refusal
 from monitoring.engine.evaluation import evaluate
-from monitoring.engine.history import History
 from monitoring.engine.pipeline import Backtest, backtest
 from monitoring.engine.settings import Settings
-from monitoring.engine.times import SECOND, format_duration, iso
+from monitoring.engine.times import format_duration, iso
 from monitoring.engine.windows import MIN_COVERAGE, WindowState
-from monitoring.readers import ReadOptions, Report, read_file
+from monitoring.readers import Report, read_file
+from monitoring.readers.blocks import arrow, strings
 from monitoring.spreadsheets import as_text
-from sentinel.management import base
+from sentinel.management import base, tables
 
 MAX_WINDOWS = 50_000_000
 BLOCK = 500_000
@@ -36,9 +32,12 @@ class Command(base.Command):
 
     def handle(self, *, files: list[Path], out: Path, **options: Any) -> None:
         settings = base.monitor_settings(options, Settings())
-        scratch = next(folder for folder in (out, *out.resolve().parents) if folder.is_dir())
-        with tempfile.TemporaryFile(dir=scratch) as spool, base.progress_bar("Reading") as progress:
-            history, notes = read(files, base.reading_options(options), spool, progress)
+        folder = next(folder for folder in (out, *out.resolve().parents) if folder.is_dir())
+        with tempfile.TemporaryFile(dir=folder) as scratch, base.progress_bar("Reading") as progress:
+            history, notes = tables.Spool(scratch), []
+            for path in files:
+                history.add(read_file(path, base.reading_options(options), report := Report(), progress), report)
+                notes.append("\n  ".join([f"{path.name}:", *report.lines()]))
             progress(0, "Training")
             result = backtest(history, settings, progress=lambda share: progress(share, "Scoring"))
         self.stderr.write("\n".join(notes), str)
@@ -48,25 +47,12 @@ class Command(base.Command):
         self.stdout.write(summary(result, settings.training.detector, out))
 
 
-def read(files: list[Path], options: ReadOptions, spool: IO[bytes], progress: Callable) -> tuple[History, list[str]]:
-    history, names, notes = History([]), set[str](), []
-    for path in files:
-        for frame in filter(len, read_file(path, options, report := Report(), progress)):
-            frame = frame.spelt_as(names)
-            names.update(frame.columns)
-            history.count_new(frame, report.discount)
-            history.spool(frame, spool)
-        notes += [f"{path.name}:", *(f"  {line}" for line in report.lines())]
-    return history, notes
-
-
 def write_scores(result: Backtest, path: Path) -> None:
     """One row for every window after training, those in a gap included."""
     width, curve = result.layout.width, result.curve
     if (curve.horizon - result.layout.train_until) // width > MAX_WINDOWS:
         raise Refusal(f"scores.csv would have over {MAX_WINDOWS:,} rows. Use a longer window, or a shorter history.")
-    names = parquet.strings([state.name.lower() for state in WindowState])
-    style = arrow_csv.WriteOptions(include_header=False, quoting_style="none")
+    names = strings([state.name.lower() for state in WindowState])
     with path.open("wb") as file:
         file.write(b"window_end,state,score,intensity\n")
         for after in range(result.layout.train_until, curve.horizon, BLOCK * width):
@@ -78,9 +64,7 @@ def write_scores(result: Backtest, path: Path) -> None:
             scored = states == WindowState.SCORED
             numbers[0, scored] = windows["score"][windows["state"] == WindowState.SCORED]
             numbers[1, scored] = curve.since(after).intensity[: scored.sum()]
-            stamps = np.datetime_as_string(ends.view("datetime64[us]"), "ms" if width % SECOND else "s", "UTC")
-            columns = [parquet.strings(stamps), names.take(parquet.to_arrow(states)), *map(parquet.nullable, numbers)]
-            arrow_csv.write_csv(pa.Table.from_arrays(columns, list("abcd")), file, style)
+            tables.write_rows(file, ends, [names.take(arrow(states)), *map(tables.numbers, numbers)])
 
 
 def write_episodes(result: Backtest, path: Path) -> None:
