@@ -12,13 +12,13 @@ from django.conf import settings
 from django.db import close_old_connections, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
-from django.utils.module_loading import import_string
 from kombu.exceptions import ChannelError
 
 from monitoring import assets, demo, leases, worker
 from monitoring.models import Asset, Job
-from sentinel import tasks
+from sentinel import housekeeping, tasks
 from sentinel.celery import app
+from workbench.notifications.delivery import deliver_due
 
 logger = logging.getLogger(__name__)
 
@@ -59,13 +59,8 @@ def wake_quiet_feeds() -> None:
                 assets.touch(asset, quiet_at=None)
 
 
-def deliver_due() -> None:
-    with suppress(ImportError):
-        import_string("workbench.notifications.delivery.deliver_due")()
-
-
 SWEEPS = {"scoring": sweep_scoring, "jobs": sweep_jobs}
-CHORES = {wake_quiet_feeds: 1, deliver_due: 1, demo.stream: 5}
+CHORES = {wake_quiet_feeds: 1, deliver_due: 1, demo.stream: 5, housekeeping.tidy: 3600}
 
 
 def repeat(chore: Callable[[], object], seconds: float) -> None:

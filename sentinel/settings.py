@@ -111,10 +111,11 @@ else:
     DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "sentinel.sqlite3"}}
     if not DATABASES["default"]["NAME"].exists():
         DATABASES["default"]["NAME"].touch(mode=0o600)  # the folder may be one that others can read
+PAGE_SIZE = 16384  # of SQLite files, backups included
 if "sqlite" in DATABASES["default"]["ENGINE"]:
     # A deferred transaction that later writes fails at once when another writer is ahead; an immediate one waits.
     DATABASES["default"]["OPTIONS"] = {
-        "init_command": "PRAGMA page_size=16384; PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        "init_command": f"PRAGMA page_size={PAGE_SIZE}; PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
         "transaction_mode": "IMMEDIATE",
         "timeout": 30,
     }

@@ -4,6 +4,7 @@ from django.urls import include, path
 
 from sentinel.api import api
 from sentinel.health import healthz
+from sentinel.metrics import metrics
 
 api_patterns, *api_names = api.urls
 for pattern in api_patterns:
@@ -19,5 +20,6 @@ urlpatterns = [
     path("accounts/login/", auth.LoginView.as_view(), name="login"),
     path("accounts/logout/", auth.LogoutView.as_view(), name="logout"),
     path("healthz", healthz),
+    path("metrics", metrics),
     path("api/v1/", (api_patterns, *api_names)),
 ]

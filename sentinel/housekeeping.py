@@ -1,0 +1,35 @@
+"""Deleting what is no longer needed."""
+
+from datetime import timedelta
+
+from django.conf import settings
+from django.contrib.sessions.backends.db import SessionStore
+from django.utils import timezone
+
+from monitoring import retention
+from monitoring.engine.times import Span
+from monitoring.models import Asset, Episode
+from review.models import Label
+
+RETRIES_END = timedelta(days=2)  # a batch is remembered this long, to recognise it if it is sent again
+ABANDONED = timedelta(days=1)  # no file takes this long to read
+CONTEXT = 36  # windows
+
+
+def evidence(asset: Asset) -> list[Span]:
+    """Every label, episode and known event, with as much on either side as the episode page shows."""
+    width = asset.monitor.model.layout.width if asset.monitor else 0
+    periods = [Label.objects.filter(asset=asset), Episode.objects.filter(asset=asset, withdrawn=False), asset.events]
+    spans = [period.span for rows in periods for period in rows.only("asset", "start", "end")]
+    return [Span(start - (margin := max(CONTEXT * width, end - start)), end + margin) for start, end in spans]
+
+
+def tidy() -> None:
+    SessionStore.clear_expired()
+    now = timezone.now()
+    for asset in Asset.objects.all():
+        merged = asset.imports.filter(live=True, chunks=None, sequence__lte=asset.watermark)
+        merged.filter(created_at__lt=now - RETRIES_END).delete()
+        asset.imports.filter(sequence=None, created_at__lt=now - ABANDONED).delete()
+        if settings.RETENTION_DAYS:
+            retention.prune(asset, now - timedelta(days=settings.RETENTION_DAYS), evidence)
