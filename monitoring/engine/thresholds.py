@@ -45,13 +45,8 @@ def for_capacity(curve: Curve, calibration: Curve, rules: Rules, per_day: float)
     return min(too_long, default=threshold)
 
 
-def daily_rate(curve: Curve) -> float:
-    """What one of an asset's episodes adds to a group's episodes a day. A history under a day counts as a day."""
-    return DAY / max(len(curve.ends) * curve.width, DAY)
-
-
 def severity_cut(severities: Floats, rates: Floats, per_day: float) -> float:
-    """The lowest cut at which the `daily_rate`s of the episodes let through fit the capacity. The worst one stays."""
+    """The lowest cut that fits the capacity, where each episode adds its rate to the day's. The worst one stays."""
     order = np.argsort(-severities)
     kept = max(int(np.searchsorted(np.cumsum(rates[order]), per_day + 1e-9, side="right")), 1)
     if kept >= len(order):

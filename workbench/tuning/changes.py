@@ -1,0 +1,46 @@
+"""How one monitor version differs from another, in words."""
+
+from typing import NamedTuple
+
+from monitoring.engine.times import format_duration
+from monitoring.models import Monitor
+from review.templatetags.display import number, until
+
+
+class Change(NamedTuple):
+    setting: str
+    before: str
+    after: str
+
+
+def describe(monitor: Monitor) -> dict[str, str]:
+    rules, target, training, layout = monitor.rules, monitor.target, monitor.model.training, monitor.model.layout
+    basis, running = "its value", "always"
+    if target:
+        basis = f"{target.amount:g} a day" if target.kind == "capacity" else f"percentile {target.amount:g}"
+    if condition := training.running:
+        running = f"{condition.signal} {'above' if condition.above else 'below'} {condition.value:g}"
+        running += f", settled for {format_duration(condition.settle)}" if condition.settle else ""
+    return {
+        "Model": f"no. {monitor.model.pk}",
+        "Detector": training.detector,
+        "Options": ", ".join(f"{name} = {value}" for name, value in training.options.items()) or "none",
+        "Training range": until(layout.train_from, layout.train_until),
+        "Window": format_duration(layout.width),
+        "Signals": f"{len(layout.modelled):,}",
+        "Running": running,
+        "Seed": str(training.seed),
+        "Threshold": number(rules.threshold, 4),
+        "Set by": basis,
+        "Closing threshold": f"{100 * rules.closing:g}%",
+        "Kernel": rules.kernel,
+        "Span": str(rules.span),
+        "Persistence": str(rules.persistence),
+        "Cooldown": str(rules.cooldown),
+        "Severity cut": number(rules.severity_cut, 4) if rules.severity_cut else "none",
+    }
+
+
+def between(old: Monitor, new: Monitor) -> list[Change]:
+    before, after = describe(old), describe(new)
+    return [Change(setting, before[setting], value) for setting, value in after.items() if value != before[setting]]

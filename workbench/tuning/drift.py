@@ -1,0 +1,21 @@
+"""Whether an asset's normal seems to have moved. It only ever leads to a notice."""
+
+from monitoring.engine import drift
+from monitoring.engine.times import moment
+from monitoring.models import Asset
+from review.models import Label, Verdict
+
+
+def of(asset: Asset) -> drift.Drift | None:
+    """Reads only the latest week's scores. Confirmed faults, known events and maintenance are left out."""
+    if not asset.monitor:
+        return None
+    model = asset.monitor.model
+    period = drift.recent(model.scored_until, model.layout.width)
+    confirmed = Label.objects.current().filter(asset=asset, verdict=Verdict.CONFIRMED).only("start", "end")
+    known = [
+        row.span
+        for rows in (confirmed, asset.events.all(), asset.maintenance.all())
+        for row in rows.filter(end__gt=moment(period.start))
+    ]
+    return drift.detect(model.scores(*period), period, known)
