@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import logging
 import zlib
 from collections.abc import Sequence
 from datetime import datetime
@@ -10,7 +9,7 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
-from django.http import HttpRequest, JsonResponse
+from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import Field, Query, Router, Schema
 from ninja.errors import HttpError
@@ -21,7 +20,6 @@ from monitoring.models import Asset, AuditEntry, Job
 from monitoring.models.base import from_json
 from monitoring.readers import ReadOptions, Report, limits, read_payload
 
-logger = logging.getLogger(__name__)
 reading, feeding = Router(tags=["assets"]), Router(tags=["readings"])
 
 
@@ -30,13 +28,6 @@ class Refused(Schema):
 
 
 REFUSALS: dict[Any, Any] = {frozenset({400, 401, 403, 404, 422, 429, 503}): Refused}
-
-
-def unavailable(request: HttpRequest, error: Any) -> JsonResponse:
-    """The answer when the database is down, locked or full. The client may safely try again."""
-    logger.error("The database failed: %s", error)
-    detail = "The database is unavailable or full. Send this again later."
-    return JsonResponse({"detail": detail}, status=503, headers={"Retry-After": "10"})
 
 
 class ProblemOut(Schema):
@@ -115,7 +106,7 @@ def get_asset(request: HttpRequest, slug: str) -> Asset:
 
 
 class Rejection(Schema):
-    line: int | None = None
+    line: int
     reason: str
 
 
@@ -178,7 +169,8 @@ def add_readings(request: HttpRequest, slug: str) -> Report:
     """Answers 200 only once the readings are stored, and a retry is harmless. A new slug creates its asset."""
     asset = Asset.objects.filter(slug=assets.slug_of(slug)).only("read_options").first()
     options, report = from_json(ReadOptions, asset.read_options if asset else {}), Report()
-    frame = read_payload(body_of(request), request.content_type or "", options, report)
+    signals = imports.known_signals(asset) if asset else {}
+    frame = read_payload(body_of(request), request.content_type or "", options, report, signals)
     with transaction.atomic():
         if not asset:
             asset, created = assets.get_or_create(slug)

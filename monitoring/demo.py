@@ -58,10 +58,11 @@ def send(asset: Asset, name: str) -> None:
 
 def create() -> None:
     """Store the fleet's history, for the worker to train on. A compressor that exists is left alone."""
-    settings = Settings(Training(window=WINDOW, train_until=micros(timezone.now()) - HISTORY + TRAINING))
+    now = timezone.now()
+    settings = to_json(Settings(Training(window=WINDOW, train_until=micros(now) - HISTORY + TRAINING)))
     for name in FLEET:
         with transaction.atomic():
-            asset, created = assets.get_or_create(name, simulated=True, first_settings=to_json(settings))
+            asset, created = assets.get_or_create(name, simulated=True, created_at=now, first_settings=settings)
             if not created:
                 continue
             asset.group, _ = Group.objects.get_or_create(name="Simulated fleet")

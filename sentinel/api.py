@@ -7,6 +7,7 @@ from ninja.security import HttpBearer
 
 from monitoring import api as monitoring
 from monitoring.engine.errors import Refusal
+from monitoring.throttling import RateLimit
 from review import api as review
 from sentinel.models import Token, User
 
@@ -24,7 +25,7 @@ class Bearer(HttpBearer):
         return user
 
 
-api = NinjaAPI(title="Sentinel", version="1", docs_url=None, urls_namespace="api")
+api = NinjaAPI(title="Sentinel", version="1", docs_url=None, urls_namespace="api", throttle=RateLimit())
 api.add_router("", monitoring.reading, auth=Bearer("sentinel.read"))
 api.add_router("", monitoring.feeding, auth=Bearer("sentinel.feed"))
 api.add_router("", review.reading, auth=Bearer("sentinel.read"))

@@ -4,6 +4,7 @@ import logging
 from datetime import timedelta
 from typing import Any
 
+from django.conf import settings
 from django.dispatch import receiver
 from django.utils import timezone
 
@@ -46,7 +47,7 @@ def deliver(notification: Notification) -> bool:
         return True
     destination = notification.destination
     try:
-        messages.send(destination, *messages.describe(notification.episode, destination.site))
+        messages.send(destination, *messages.describe(notification.episode, settings.SITE_URL or destination.site))
     except Refusal as refusal:
         logger.warning("Could not notify %s of %s: %s", destination, notification.episode, refusal)
         due_at = timezone.now() + min(FIRST_PAUSE * 2 ** min(attempts - 1, 10), LONGEST_PAUSE)

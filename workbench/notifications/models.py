@@ -14,7 +14,9 @@ class Destination(models.Model):
     min_severity = models.PositiveSmallIntegerField(
         "severity", choices=[(0, "Every episode"), *SEVERITIES], default=SEVERITY_BANDS["medium"]
     )
-    site = models.CharField(max_length=300)  # Sentinel's address as the admin last reached it, for links
+    site = models.CharField(
+        max_length=300
+    )  # Sentinel's address as the admin reached it, for links if SITE_URL is unset
 
     class Meta:
         ordering = ["name"]

@@ -1,0 +1,138 @@
+"""A live fleet against a real `sentinel serve`: how long from a complete window to a visible episode?
+
+Each asset has 15 simulated signals, read every ten seconds and sent once a minute, with the sends spread evenly over
+the minute. Windows last one minute, so every batch completes one: five times the scoring of the default window.
+One asset is trained with the default detector, and the others are copies of its rows. A tenth of them get a fault.
+The clock runs from when the batch that raises an episode is due to be sent until the API lists that episode.
+"""
+
+import argparse
+import os
+import sys
+import tempfile
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import pairwise
+from pathlib import Path
+
+import django
+import numpy as np
+
+from monitoring.engine.times import HOUR, MINUTE
+from monitoring.simulator import Fault, compressor
+from tests.sites import Api, Site
+
+DRAIN = 30  # seconds to wait for episodes after the last batch
+
+
+def prepare(count: int, until: int) -> list[str]:
+    """Make the assets, scored up to `until`. Returns a feed's token and a viewer's."""
+    from django.db import transaction
+
+    from monitoring import assets, imports, models, worker
+    from monitoring.engine.settings import Settings, Training
+    from monitoring.models.base import to_json
+    from monitoring.models.monitors import Weights
+    from monitoring.readers import Report
+    from sentinel.models import Token, User
+
+    trained = until - HOUR
+    settings = Settings(Training(window=MINUTE, train_until=trained))
+    first, _ = assets.get_or_create("compressor-0", simulated=True, first_settings=to_json(settings))
+    edges = [trained - 24 * HOUR, *range(trained, until + 1, MINUTE)]  # the last hour as a feed would leave it
+    for start, end in pairwise(edges):
+        imports.store_batch(first, compressor(start, end, 0), Report())
+        worker.finish(first)
+    assert not first.episodes.exists()
+
+    model, chunks = first.monitor.model, models.ReadingChunk.objects.filter(last__gt=trained)
+    rows = [
+        *(first, model, first.monitor, Weights.objects.get(), models.SignalCheck.objects.get(), *first.signals.all()),
+        *(*first.imports.filter(chunks__in=chunks), *chunks),
+        *(*model.score_chunks.all(), *model.window_chunks.filter(last__gt=trained)),
+    ]
+    with transaction.atomic():  # foreign keys are checked at its end
+        for kind in dict.fromkeys(map(type, rows)):
+            kind.objects.bulk_create(copy(row, n) for n in range(1, count) for row in rows if type(row) is kind)
+    return [Token.issue(User.objects.create(username=role, role=role)) for role in ("feed", "viewer")]
+
+
+def copy(row, number: int):
+    """The row for another asset, with all its keys moved by the same step."""
+    values = {field.attname: getattr(row, field.attname) for field in row._meta.concrete_fields}
+    for field in row._meta.concrete_fields:
+        if (field.primary_key or field.is_relation) and values[field.attname]:
+            values[field.attname] += 1000 * number
+    names = dict.fromkeys(("slug", "name"), f"compressor-{number}") if "slug" in values else {}
+    return type(row)(**values | names)
+
+
+def run(feed: Api, viewer: Api, count: int, minutes: int, start: int) -> dict[str, list[float]]:
+    """Seconds for each request and for each episode. An episode that never shows counts as infinite."""
+    # Two windows open an episode, so one that is to be raised in a minute begins in the minute before.
+    raised_in = {number: 1 + number // 10 % (minutes - 1) for number in range(0, count, 10)}
+    bodies = {}
+    for minute in range(minutes):
+        for raised in (None, *range(1, minutes)):
+            faults = [Fault("air leak", start + (raised - 1) * MINUTE, start + HOUR)] if raised else []
+            frame = compressor(start + minute * MINUTE, start + (minute + 1) * MINUTE, 0, faults)
+            bodies[minute, raised] = frame.to_pandas().to_csv()
+    began = time.perf_counter()
+    deadline = began + 60 * minutes + DRAIN
+
+    def send(number: int, minute: int, due: float) -> float:
+        if time.perf_counter() > deadline:
+            return np.inf
+        body, headers = bodies[minute, raised_in.get(number)], {"Content-Type": "text/csv"}
+        feed.post(f"assets/compressor-{number}/readings", data=body, headers=headers).raise_for_status()
+        return time.perf_counter() - due
+
+    def watch(number: int, due: float, sent: Future) -> float:
+        sent.result()
+        while time.perf_counter() < deadline:
+            if viewer.get(f"episodes?asset=compressor-{number}").json()["items"]:
+                return time.perf_counter() - due
+            time.sleep(max(0.05, (time.perf_counter() - due) / 10))  # adds at most a tenth, and little load
+        return np.inf
+
+    requests, episodes = [], []
+    with ThreadPoolExecutor(8) as senders, ThreadPoolExecutor(len(raised_in)) as watchers:
+        for turn in range(minutes * count):
+            (minute, number), due = divmod(turn, count), began + 60 * turn / count
+            time.sleep(max(0, due - time.perf_counter()))
+            requests.append(senders.submit(send, number, minute, due))
+            if raised_in.get(number) == minute:
+                episodes.append(watchers.submit(watch, number, due, requests[-1]))
+    return {
+        "batch stored": [each.result() for each in requests],
+        "window complete to episode visible": [each.result() for each in episodes],
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--assets", type=int, default=1000)
+    parser.add_argument("--minutes", type=int, default=3, choices=range(2, 31), metavar="2..30")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        site = Site(Path(folder) / "site")
+        os.environ.clear()
+        os.environ.update(site.env, DJANGO_SETTINGS_MODULE="sentinel.settings")
+        site.run("migrate")
+        django.setup()
+        start = time.time_ns() // 1000 // MINUTE * MINUTE - MINUTE
+        tokens = prepare(options.assets, start)
+        try:
+            site.start()
+            times = run(*(Api(site.url, token) for token in tokens), options.assets, options.minutes, start)
+        finally:
+            site.stop()
+            print(site.log.read_text(), file=sys.stderr)
+    print(f"| {options.assets:,} live assets | count | median | 95% | longest |\n|---|--:|--:|--:|--:|")
+    for name, seconds in times.items():
+        figures = " | ".join(f"{value:.2f} s" for value in np.quantile(seconds, [0.5, 0.95, 1], method="higher"))
+        print(f"| {name} | {len(seconds):,} | {figures} |")
+
+
+if __name__ == "__main__":
+    main()
