@@ -54,7 +54,11 @@
   document.addEventListener("change", ({ target }) => target.closest("[data-submit]") && target.form.requestSubmit());
   document.addEventListener("DOMContentLoaded", () => document.querySelectorAll(".toast").forEach(fade));
 
-  document.addEventListener("htmx:sendError", () => toast("Sentinel cannot be reached, so this page may be out of date.", "error"));
+  let unreachable;
+  document.addEventListener("htmx:sendError", () => {
+    unreachable = toast("Sentinel cannot be reached, so this page may be out of date.", "error");
+  });
+  document.addEventListener("htmx:afterOnLoad", () => unreachable?.remove());
   document.addEventListener("htmx:responseError", ({ detail }) =>
     toast(`That did not work (error ${detail.xhr.status}). Reload the page and try again.`, "error"),
   );

@@ -78,7 +78,7 @@
   }
 
   function themed(layout, c) {
-    const axis = { gridcolor: c.line, linecolor: c.line, zeroline: false, title: { font: { size: 11 }, standoff: 8 } };
+    const axis = { gridcolor: c.line, linecolor: c.line, zeroline: false, ticks: "", ticklabelstandoff: 4, title: { font: { size: 11 }, standoff: 8 } };
     const axes = Object.keys(layout).filter((key) => /^[xy]axis/.test(key));
     return merged({
       ...Object.fromEntries(["xaxis", "yaxis", ...axes].map((key) => [key, axis])),

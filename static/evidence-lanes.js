@@ -3,7 +3,8 @@
 (() => {
   const PADDING = 9;
   const FURTHEST = 16; // the heat map's darkest colour, in widths of the tolerance
-  const short = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 5 });
+  const [plain, compact] = ["standard", "compact"].map((notation) => new Intl.NumberFormat("en-US", { notation, maximumSignificantDigits: 7 }));
+  const short = (value) => (Math.abs(value) < 1e5 ? plain : compact).format(value).replace("-", "−");
   const known = (values = []) => values.filter((value) => value !== null);
   const median = (values) => known(values).sort((a, b) => a - b)[known(values).length >> 1];
   const visible = (series, [start, end]) => series.y.filter((y, i) => y !== null && !(series.x[i + 1] < start) && !(series.x[i - 1] > end));
@@ -75,11 +76,11 @@
     return found;
   }
 
-  function drawBand(lane, steps, place, strokes) {
+  function drawBand(lane, steps, lead, place, strokes) {
     const ranges = lane.low.map((_, index) => expectedIn(lane, index));
     for (const [first, last] of runs(ranges, Boolean)) {
       const run = ranges.slice(first, last + 1);
-      const x = run.flatMap((_, i) => [first + i, first + i + 1]).map((edge) => steps.start + edge * steps.step);
+      const x = run.flatMap((_, i) => [first + i, first + i + 1]).map((edge) => steps.start + edge * steps.step + lead);
       const edge = (pick) => run.flatMap((range) => [pick(range), pick(range)]);
       const lows = edge(([low]) => place(low) + 0.75), highs = edge(([, high]) => place(high) - 0.75);
       strokes.band.add([...x, ...x.toReversed()], [...highs, ...lows.reverse()]);
@@ -95,14 +96,15 @@
     const range = binary ? [0, 1] : extent(values.map((value) => Math.max(value, least)));
     const place = scale(range, box);
     if (values.length) {
-      for (const value of roundValues(range)) ticks.push([place(value), binary ? (value ? "on" : "off") : short.format(value)]);
+      for (const value of roundValues(range)) ticks.push([place(value), binary ? (value ? "on" : "off") : short(value)]);
     }
     if (behind) strokes.readings.addSeries(behind, place, lane.digital);
     if (!judged) return strokes.actual.addSeries(front, place, lane.digital);
 
-    drawBand(lane, data.steps, place, strokes);
-    // A window's summary belongs to all of the window, not to its end.
-    const shift = !lane.summarised || lane.statistic === "last" ? 0 : lane.digital ? data.window : data.window / 2;
+    // A window's summary belongs to all of the window; a single reading belongs to its end, and the band centres on it.
+    const single = !lane.summarised || lane.statistic === "last";
+    const shift = single ? 0 : lane.digital ? data.window : data.window / 2;
+    drawBand(lane, data.steps, !single ? 0 : lane.digital ? data.window : data.window / 2, place, strokes);
     const x = front.x.map((time) => time - shift);
     const isOutside = (value, index) => {
       const expected = value !== null && expectedAt(lane, data.steps, front.x[index]);
@@ -118,14 +120,17 @@
     const linear = scale([0, Math.log1p(peak)], box);
     const place = (value) => (value === null ? null : linear(Math.log1p(value)));
     strokes.intensity.addSeries(data.intensity, place);
-    for (const [first, last] of runs(y, (value) => value !== null)) {
-      strokes.area.add([x[first], ...x.slice(first, last + 1), x[last]], [0, ...y.slice(first, last + 1), 0].map(place));
+    const crossing = (inside, outside) => y[outside] == null ? x[inside]
+      : x[inside] + ((x[outside] - x[inside]) * (place(opens) - place(y[inside]))) / (place(y[outside]) - place(y[inside]));
+    for (const [first, last] of runs(y, (value) => value > opens)) {
+      const times = [crossing(first, first - 1), ...x.slice(first, last + 1), crossing(last, last + 1)];
+      strokes.area.add(times, [opens, ...y.slice(first, last + 1), opens].map(place));
     }
     strokes.opens.add(view.range, [place(opens), place(opens)]);
     strokes.closes.add(view.range, [place(closes), place(closes)]);
     const unit = 10 ** Math.floor(Math.log10(peak));
     const marked = [opens, 0, Math.floor(peak / unit) * unit].filter((value, i) => !i || Math.abs(place(value) - place(opens)) > 11);
-    for (const value of marked) ticks.push([place(value), short.format(Number(value.toPrecision(3)))]);
+    for (const value of marked) ticks.push([place(value), short(Number(value.toPrecision(3)))]);
   }
 
   function heatMap({ heat, steps }, box, c) {
@@ -153,19 +158,19 @@
       data: [
         ...(data.heat?.length ? [heatMap(data, boxes.heat, c)] : []),
         filled("band", Charts.fade(c.accent, 0.2)),
-        filled("area", Charts.fade(c.high, 0.14)),
+        filled("area", Charts.fade(c.high, 0.3)),
         strokes.readings.trace("readings", Charts.fade(c.muted, 0.45), { width: 1 }),
         strokes.actual.trace("actual", c.text, { width: 1.25 }),
-        strokes.outside.trace("outside", c.bad, { width: 2.25 }),
+        strokes.outside.trace("outside", c.bad, { width: 2 }),
         strokes.opens.trace("opening threshold", c.bad, { width: 1, dash: "5px,4px" }),
         strokes.closes.trace("closing threshold", c.muted, { width: 1, dash: "1px,4px" }),
-        strokes.intensity.trace("intensity", c.high),
+        strokes.intensity.trace("intensity", c.text, { width: 1.25 }),
       ],
       layout: {
-        margin: { l: boxes.left, r: boxes.right, t: boxes.top, b: 0, pad: 3 },
+        margin: { l: boxes.left, r: boxes.right, t: boxes.top, b: 0 },
         xaxis: { time: true, range: view.range, side: "top", title: { text: "" }, gridcolor: Charts.fade(c.line, 0.6) },
         yaxis: {
-          range: [boxes.bottom, boxes.top], showgrid: false, tickfont: { size: 10 },
+          range: [boxes.bottom, boxes.top], showgrid: false, showline: false, tickfont: { size: 10 },
           tickvals: ticks.map(([place]) => place), ticktext: ticks.map(([, text]) => text),
         },
       },

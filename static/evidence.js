@@ -6,8 +6,6 @@
   const precise = new Intl.NumberFormat("en-GB", { maximumSignificantDigits: 5 });
   const figures = new WeakMap();
 
-  const features = (data) => String(data.lanes.map((lane) => [lane.signal, lane.statistic]));
-
   function make(tag, className, ...children) {
     const element = Object.assign(document.createElement(tag), { className });
     element.append(...children);
@@ -25,7 +23,8 @@
   class Figure {
     constructor(root) {
       this.root = root;
-      this.data = this.home = JSON.parse(this.part("script").textContent);
+      this.data = JSON.parse(this.part("script").textContent);
+      this.home = this.data.range;
       this.view = { range: this.data.range, readingsOnly: false };
       root.addEventListener("click", ({ target }) => this.press(target.closest("button") ?? root));
       const area = this.part(".pointer-area");
@@ -114,16 +113,13 @@
       const url = new URL(this.root.dataset.figure, location.href);
       url.search = new URLSearchParams([
         ...Object.entries({ start, end, readings: this.view.readingsOnly }),
-        ...this.home.lanes.map((lane) => ["signal", lane.signal]),
+        ...this.data.lanes.flatMap(({ signal, statistic }) => Object.entries({ signal, statistic })),
       ]);
       this.root.ariaBusy = "true";
       try {
         const [response] = await Promise.all([fetch(url, { signal }), this.draw()]);
         if (!response.ok) throw new Error(response.statusText);
-        const data = await response.json();
-        // An episode that goes on may have other top signals by now, and the lanes' labels must stay true.
-        if (features(data) !== features(this.home)) throw new Error("The lanes have changed");
-        this.data = data;
+        this.data = await response.json();
         if (this.root.isConnected) await this.draw();
       } catch {
         if (signal.aborted) return;
@@ -133,7 +129,7 @@
     }
 
     reset() {
-      this.show(this.home.range);
+      this.show(this.home);
     }
 
     press(button) {

@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 
 from monitoring import imports
-from monitoring.engine.features import Feature
+from monitoring.engine.history import History
 from monitoring.engine.layout import Kind, SignalSpec
 from monitoring.engine.times import Span, micros
 from monitoring.engine.windows import WindowState
-from monitoring.models import Asset, Episode, Monitor, Signal
+from monitoring.models import Asset, Episode, Monitor
 from review.evidence import marks
-from review.evidence.expectation import COLUMNS, UNSEEN, Steps
+from review.evidence.expectation import COLUMNS, STEPS, UNSEEN, Steps
+from review.evidence.lanes import LEVELS, Lane, named, of_episode
 from review.evidence.series import Series, Thinner, plain
 
-POINTS = 480
+POINTS, POINTS_IN_ALL = 480, 2400  # for one series, and for one kind of series over all lanes
 HEAT_ROWS = 16
 QUICK_CHUNKS = 24  # over more chunks of readings than this, windows stand in for them until someone asks
-LEVELS = ("mean", "last", "on")  # the statistics that share a scale with the readings
 REASONS = {
     UNSEEN: "No data",
     WindowState.LOW_COVERAGE: "Too few readings",
@@ -27,17 +27,6 @@ REASONS = {
     WindowState.WARMING_UP: "Warming up",
     WindowState.TRAINING: "Training",
 }
-
-
-@dataclass(frozen=True)
-class Lane:
-    signal: Signal
-    statistic: str = ""  # empty where the model does not judge the signal
-    deviation: dict[str, Any] | None = None
-
-    @property
-    def feature(self) -> Feature:
-        return Feature(self.signal.name, self.statistic)
 
 
 @dataclass
@@ -49,22 +38,27 @@ class Figure:
     episode: Episode | None = None
 
     @classmethod
-    def of_episode(cls, episode: Episode, span: Span | None = None) -> "Figure":
-        signals = named(episode.asset, episode.top_signals)
-        lanes = [Lane(signals[each["signal"]], each["statistic"], each) for each in episode.deviations]
-        return cls(episode.asset, episode.monitor, span or surroundings(episode), lanes, episode)
+    def of_episode(cls, episode: Episode) -> "Figure":
+        figure = cls(episode.asset, episode.monitor, surroundings(episode), [], episode)
+        figure.lanes = of_episode(episode, figure.stored_windows.frames(*episode.span))
+        return figure
 
-    @classmethod
-    def of_asset(cls, asset: Asset, span: Span, names: list[str]) -> "Figure":
-        features = asset.monitor.model.layout.features if asset.monitor else ()
-        levels = {signal: statistic for signal, statistic in features if statistic in ("mean", "on")}
-        lanes = [Lane(signal, levels.get(name, "")) for name, signal in named(asset, names).items()]
-        return cls(asset, asset.monitor, span, lanes)
+    @cached_property
+    def stored_windows(self) -> History:
+        """Of the range, widened to whole steps. It keeps the last chunks that it decoded."""
+        if not self.monitor:
+            return History([])
+        margin = 2 * self.monitor.model.layout.width + (self.span.end - self.span.start) // STEPS
+        return self.monitor.model.window_chunks.history(self.span.start - margin, self.span.end + margin, COLUMNS)
 
     @cached_property
     def specs(self) -> dict[str, SignalSpec]:
         trained = {spec.name: spec for spec in self.monitor.model.layout.signals} if self.monitor else {}
         return {lane.signal.name: trained.get(lane.signal.name, lane.signal.spec) for lane in self.lanes}
+
+    @property
+    def points(self) -> int:
+        return min(POINTS, POINTS_IN_ALL // len(self.lanes))
 
     def data(self, all_readings: bool = False) -> dict[str, Any]:
         lanes: list[dict[str, Any]] = [
@@ -73,14 +67,14 @@ class Figure:
                 "name": str(lane.signal),
                 "unit": lane.signal.unit,
                 "statistic": lane.statistic,
-                "level": lane.statistic in LEVELS,
+                "level": lane.statistic in (*LEVELS, "last"),  # on the same scale as its readings
                 "digital": self.specs[lane.signal.name].kind == Kind.DIGITAL,
             }
             for lane in self.lanes
         ]
         data = {"range": milliseconds(self.span), "lanes": lanes, "tracks": marks.tracks(self.asset, self.span)}
         if self.episode:
-            data["episode"] = [*milliseconds(self.episode.span), micros(self.episode.raised_at) // 1000]
+            data["episode"] = milliseconds(self.episode.span)
         if self.monitor:
             data |= self.scores(self.monitor) | self.windows(self.monitor, lanes)
         if readings := self.readings(all_readings or not self.windows_suffice()):
@@ -102,7 +96,7 @@ class Figure:
         history = imports.history(self.asset, after, until, list(self.specs))
         if not self.lanes or (len(history.pieces) > QUICK_CHUNKS and not at_any_cost):
             return []
-        thinners = {name: Thinner(self.span, POINTS, gap or None) for name, gap in gaps.items()}
+        thinners = {name: Thinner(self.span, self.points, gap or None) for name, gap in gaps.items()}
         for frame in history.frames(after, until):
             for name, values in frame.only(thinners).columns.items():
                 thinners[name].add(frame.times, self.specs[name].clean(values))
@@ -122,9 +116,9 @@ class Figure:
         layout = monitor.model.layout
         judged = [(lane, data) for lane, data in zip(self.lanes, lanes, strict=True) if lane.statistic]
         steps = Steps(layout, self.span, [layout.features.index(lane.feature) for lane, _ in judged])
-        thinners = [Thinner(self.span, POINTS, layout.width) for _ in judged]
+        thinners = [Thinner(self.span, self.points, layout.width) for _ in judged]
         after, until = steps.span.start - layout.width, steps.span.end + layout.width
-        for windows in monitor.model.window_chunks.history(after, until, COLUMNS).frames(after, until):
+        for windows in self.stored_windows.frames(after, until):
             if len(inside := windows.between(*steps.span)):
                 steps.add(inside)
             for column, thinner in zip(steps.columns, thinners, strict=True):
@@ -164,11 +158,6 @@ class Figure:
 
 def milliseconds(span: Span) -> list[int]:
     return [span.start // 1000, span.end // 1000]
-
-
-def named(asset: Asset, names: list[str]) -> dict[str, Signal]:
-    declared = {signal.name: signal for signal in asset.signals.filter(name__in=names)}
-    return {name: declared.get(name) or Signal(name=name) for name in names}
 
 
 def surroundings(episode: Episode) -> Span:

@@ -9,7 +9,7 @@ from monitoring.models import Asset
 from review.templatetags.display import when
 
 MOST_SIGNALS = 8
-USUAL_WINDOWS, USUAL_LENGTH = 10_000, 30 * DAY  # the timeline opens on the shorter of these
+USUAL_WINDOWS, USUAL_LENGTH = 50_000, 30 * DAY  # the timeline opens on the shorter of these
 FURTHEST = 500 * 365 * DAY // 1000  # from 1970, in milliseconds
 
 
@@ -41,9 +41,20 @@ class RangeForm(forms.Form):
         return Span(1000 * start, 1000 * end) if start is not None and end is not None and start < end else None
 
 
+class TimeField(forms.DateTimeField):
+    """ISO 8601 alone, since 03/05 can mean two days."""
+
+    widget = forms.TextInput({"placeholder": "YYYY-MM-DD hh:mm", "autocomplete": "off"})
+    input_formats = ["%Y-%m-%d %H:%M"]
+    default_error_messages = {
+        "invalid": "Write it as year, month and day, such as 2024-05-03 14:30.",
+        "ambiguous_timezone": "The clocks change at this time. Add its offset from UTC, such as +01:00.",
+    }
+
+
 class MissedEventForm(forms.Form):
-    start = forms.DateTimeField(widget=forms.TextInput({"placeholder": "YYYY-MM-DD hh:mm", "autocomplete": "off"}))
-    end = forms.DateTimeField(widget=start.widget)
+    start = TimeField()
+    end = TimeField()
     note = forms.CharField(label="What happened", required=False, max_length=2000, widget=forms.Textarea({"rows": 2}))
 
     def __init__(self, asset: Asset, *args: Any) -> None:

@@ -22,7 +22,7 @@ class Shape(NamedTuple):
 
 class Similar(NamedTuple):
     episode: Episode
-    shared: list[str]  # the signals that deviate in both
+    deviation: dict[str, Any]  # its largest among the signals that deviate in both
     labels: list[Label]
 
 
@@ -62,7 +62,7 @@ def similar(episode: Episode) -> list[Similar]:
     return [
         Similar(
             episodes[pk],
-            [name for name in episodes[pk].top_signals if name in episode.top_signals],
+            next(each for each in episodes[pk].deviations if each["signal"] in episode.top_signals),
             [label for label in labels if label.episode_id == pk],
         )
         for pk in best

@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from itertools import zip_longest
 
 from django.contrib import messages
 from django.contrib.auth.decorators import permission_required
@@ -13,6 +14,7 @@ from monitoring import monitors
 from monitoring.engine.times import DAY, Span
 from monitoring.models import Asset, Episode, Group
 from review import labels, triage
+from review.evidence import lanes
 from review.evidence.figure import Figure, milliseconds
 from review.evidence.fleet import Standing, Status, add_recent, standings
 from review.evidence.forms import MOST_SIGNALS, MissedEventForm, RangeForm, usual, whole
@@ -49,21 +51,29 @@ def fleet(request: HttpRequest) -> HttpResponse:
     return render(request, "evidence/fleet.html", context | {"open": sum(row.open for row in rows)})
 
 
-def timeline_of(request: HttpRequest, slug: str) -> Figure:
-    """By default it shows the signals that led the latest episodes."""
-    asset = get_object_or_404(Asset.objects.select_related("monitor__model", "group"), slug=slug)
-    known = list(asset.signals.values_list("name", flat=True))
-    if not (names := [name for name in dict.fromkeys(request.GET.getlist("signal")) if name in known]):
-        leading = [name for episode in asset.episodes.order_by("-end")[:20] for name in episode.top_signals[:1]]
-        names = list(dict.fromkeys(leading + known))[:USUAL_SIGNALS]
-    return Figure.of_asset(asset, RangeForm(request.GET).span() or usual(asset), names[:MOST_SIGNALS])
+def asset_called(slug: str) -> Asset:
+    return get_object_or_404(Asset.objects.select_related("monitor__model", "group"), slug=slug)
+
+
+def asked_for(request: HttpRequest, asset: Asset) -> dict[str, str]:
+    """The asset's signals that the URL names, each with its statistic if it names one."""
+    known = set(asset.signals.values_list("name", flat=True))
+    pairs = zip_longest(request.GET.getlist("signal"), request.GET.getlist("statistic"), fillvalue="")
+    return dict([pair for pair in pairs if pair[0] in known][:MOST_SIGNALS])
+
+
+def usual_signals(asset: Asset) -> dict[str, str]:
+    """Those that led the latest episodes, and then the first in the asset's own order."""
+    leading = [name for episode in asset.episodes.order_by("-end")[:20] for name in episode.top_signals[:1]]
+    names = dict.fromkeys([*leading, *asset.signals.values_list("name", flat=True)[:USUAL_SIGNALS]])
+    return dict.fromkeys(list(names)[:USUAL_SIGNALS], "")
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
 @may_read
 def timeline(request: HttpRequest, slug: str) -> HttpResponse:
-    figure = timeline_of(request, slug)
-    asset, form = figure.asset, MissedEventForm(figure.asset)
+    asset = asset_called(slug)
+    form = MissedEventForm(asset)
     if request.method == "POST":
         if not request.user.has_perm("sentinel.label"):
             raise PermissionDenied
@@ -74,17 +84,18 @@ def timeline(request: HttpRequest, slug: str) -> HttpResponse:
     triage.wake()
     [standing] = standings(Asset.objects.filter(pk=asset.pk))
     add_recent([standing])
+    shown = lanes.chosen(asset, asset.monitor, asked_for(request, asset) or usual_signals(asset))
     start, end = whole(asset)
     presets = {name: Span(end - length, end) for name, length in PRESETS.items() if length < end - start}
     context = {
         "asset": asset,
-        "figure": figure,
+        "figure": Figure(asset, asset.monitor, RangeForm(request.GET).span() or usual(asset), shown),
         "form": form,
         "standing": standing,
         "needs": None if asset.monitor else monitors.still_needs(asset),
         "job": None if asset.monitor else asset.jobs.filter(finished_at=None).last(),
         "presets": {name: milliseconds(span) for name, span in (presets | {"All": Span(start, end)}).items()},
-        "chosen": [lane.signal.name for lane in figure.lanes],
+        "chosen": [lane.signal.name for lane in shown],
         "most_signals": MOST_SIGNALS,
         "missed": Label.objects.current()
         .filter(episode=None, asset=asset)
@@ -94,21 +105,22 @@ def timeline(request: HttpRequest, slug: str) -> HttpResponse:
     return render(request, "evidence/timeline.html", context, status=422 if form.errors else 200)
 
 
-def detail(request: HttpRequest, figure: Figure) -> JsonResponse:
-    form = RangeForm(request.GET)
-    if not form.is_valid():
-        return JsonResponse({"errors": form.errors}, status=422)
+def detail(request: HttpRequest, asset: Asset, episode: Episode | None = None) -> JsonResponse:
+    form, monitor = RangeForm(request.GET), (episode or asset).monitor
+    if not (span := form.span()):
+        return JsonResponse({"detail": "Give a start and a later end, in milliseconds since 1970."}, status=422)
+    figure = Figure(asset, monitor, span, lanes.chosen(asset, monitor, asked_for(request, asset)), episode)
     return JsonResponse(figure.data(form.cleaned_data["readings"]), json_dumps_params={"separators": (",", ":")})
 
 
 @require_safe
 @may_read
 def asset_chart(request: HttpRequest, slug: str) -> HttpResponse:
-    return detail(request, timeline_of(request, slug))
+    return detail(request, asset_called(slug))
 
 
 @require_safe
 @may_read
 def episode_chart(request: HttpRequest, pk: int) -> HttpResponse:
     episode = get_object_or_404(Episode.objects.select_related("asset", "monitor__model"), pk=pk)
-    return detail(request, Figure.of_episode(episode, RangeForm(request.GET).span()))
+    return detail(request, episode.asset, episode)

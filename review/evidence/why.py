@@ -22,6 +22,9 @@ def why(episode: Episode) -> str:
         return f"No longer ranked: under {episode.monitor} it lasted {length} and peaked at {peak}."
     if episode.band == "low":
         return f"{rank}, with low severity: it lasted {length} and peaked at {peak}."
-    if episode.severity - severity(np.array(episode.peak_intensity), np.array(0.0)) > DOUBLING:
+    doublings = (episode.severity - severity(np.array(episode.peak_intensity), np.array(0.0))) / DOUBLING
+    if doublings > 2:  # its length adds over three times what its peak alone would give
         return f"{rank}, mainly for how long it stayed high: {length}, with a peak of {peak}."
+    if doublings > 1:
+        return f"{rank}, for both its peak, {peak}, and its length, {length}."
     return f"{rank}, mainly for its peak: {peak}, within {length}."

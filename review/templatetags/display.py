@@ -38,12 +38,14 @@ def until(start: datetime | int, end: datetime | int) -> str:
     start, end = local(start), local(end)
     seconds = bool(start.second or end.second) and micros(end) - micros(start) < 10 * MINUTE
     first, last = when(start, seconds), when(end, seconds)
+    if start.utcoffset() != end.utcoffset():
+        first, last = f"{first} {start:%Z}", f"{last} {end:%Z}"
     return f"{first}–{last.partition(', ')[2]}" if start.date() == end.date() else f"{first} – {last}"
 
 
 @register.filter
 def duration(length: timedelta | Span | int | None) -> str:
-    """“3 h 20 min”: at most two units, and one once the first is large."""
+    """“3 h 20 min”: at most two units."""
     length = length.end - length.start if isinstance(length, Span) else length
     if not isinstance(length, timedelta | int):
         return NOTHING
@@ -53,9 +55,9 @@ def duration(length: timedelta | Span | int | None) -> str:
         (HOUR, "h", MINUTE, "min"),
         (MINUTE, "min", SECOND, "s"),
     ):
-        if length >= unit:
+        if length >= (2 * DAY if unit == DAY else unit):
             whole, rest = length // unit, length % unit // part
-            return f"{whole:,} {name}" + (f" {rest} {part_name}" if rest and whole < 10 else "")
+            return f"{whole:,} {name}" + (f" {rest} {part_name}" if rest and (whole < 10 or unit == HOUR) else "")
     return f"{length / SECOND:.2g} s"
 
 
@@ -100,7 +102,7 @@ def severity(value: float) -> str:
 @register.simple_tag
 def sparkline(values: Sequence[float | None], threshold: float | None = None, width: int = 96, height: int = 22) -> str:
     """Intensities on a logarithmic scale, broken at gaps. It only adorns figures that stand beside it."""
-    top = math.log1p(max([threshold or 0, *(value or 0 for value in values)])) or 1
+    top = math.log1p(max([2 * (threshold or 0), *(value or 0 for value in values)])) or 1
     step = width / max(len(values) - 1, 1)
 
     def y(value: Any) -> str:
@@ -130,6 +132,9 @@ def reading(deviation: dict[str, Any], unit: str = "") -> str:
     largest = max(map(abs, values)) or 1
     detail = max(values[2] - values[1], largest / 1e6) if values[2] > values[1] else largest / 10
     decimals = 0 if statistic in ("on", "changes") else -math.floor(math.log10(detail / 3))
+    beyond = max(values[0] - values[2], values[1] - values[0])
+    if beyond > 0:  # never round a value into the range that it left
+        decimals = max(decimals, min(-math.floor(math.log10(beyond)), decimals + 2))
     actual, low, high = (number(round(value, max(decimals, 0)) + 0.0, 9) for value in values)
     expected = low if low == high else f"{low} to {high}" if "−" in low else f"{low}–{high}"
     amount = f"{actual} {unit}".strip()

@@ -4,7 +4,7 @@ from django import template
 from django.utils.html import json_script
 
 from monitoring.models import Episode
-from review.evidence.figure import Figure
+from review.evidence.figure import Figure, milliseconds
 from review.evidence.similar import similar
 from review.evidence.why import why
 
@@ -20,7 +20,8 @@ def episode_evidence(episode: Episode) -> dict[str, Any]:
         "episode": episode,
         "figure": figure,
         "why": why(episode),
-        "similar": [(other, [signals[name] for name in shared], labels) for other, shared, labels in others],
+        "similar": [(*other, signals[other.deviation["signal"]]) for other in others],
+        "range": milliseconds(figure.span),
     }
 
 

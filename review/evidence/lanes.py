@@ -1,0 +1,66 @@
+"""Which signals a chart shows, and which statistic of each."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from monitoring.engine.features import Feature
+from monitoring.engine.frame import Frame
+from monitoring.engine.layout import Layout
+from monitoring.models import Asset, Episode, Monitor, Signal
+
+LEVELS = ("mean", "on")  # every judged signal has one of these
+WANTED = 4  # an episode with fewer top signals also shows others that stayed outside their range
+
+
+@dataclass(frozen=True)
+class Lane:
+    signal: Signal
+    statistic: str = ""  # empty where the model does not judge the signal
+    deviation: dict[str, Any] | None = None
+
+    @property
+    def feature(self) -> Feature:
+        return Feature(self.signal.name, self.statistic)
+
+
+def named(asset: Asset, names: Collection[str]) -> dict[str, Signal]:
+    declared = {signal.name: signal for signal in asset.signals.filter(name__in=names)}
+    return {name: declared.get(name) or Signal(name=name) for name in names}
+
+
+def chosen(asset: Asset, monitor: Monitor | None, statistics: dict[str, str]) -> list[Lane]:
+    """A lane for each signal, with the statistic asked for if the model has it, and otherwise its level."""
+    features = set(monitor.model.layout.features if monitor else ())
+    return [
+        Lane(signal, next((each for each in (statistics[name], *LEVELS) if (name, each) in features), ""))
+        for name, signal in named(asset, statistics).items()
+    ]
+
+
+def also_outside(windows: Frame, layout: Layout) -> Iterator[dict[str, Any]]:
+    """The signals whose level was outside its range in most windows, furthest first, each at a typical moment."""
+    columns = [column for column, feature in enumerate(layout.features) if feature.statistic in LEVELS]
+    actual, expected, tolerance = (windows[name][:, columns] for name in ("values", "expected", "tolerance"))
+    distance = np.nan_to_num(np.abs(actual - expected) / (tolerance + 1e-100))
+    middle = (len(windows) - 1) // 2
+    rows = np.argpartition(distance, middle, axis=0)[middle]
+    typical = distance[rows, np.arange(len(columns))]
+    for index in np.argsort(-typical, kind="stable")[: np.count_nonzero(typical > 1)]:
+        at = rows[index], index
+        low, high = expected[at] - tolerance[at], expected[at] + tolerance[at]
+        numbers = {"actual": float(actual[at]), "low": float(low), "high": float(high), "at": int(windows.times[at[0]])}
+        yield layout.features[columns[index]]._asdict() | numbers
+
+
+def of_episode(episode: Episode, parts: Iterable[Frame]) -> list[Lane]:
+    """One signal can take nearly all of a deviation while several show the fault. The first part is enough to tell."""
+    deviations = {deviation["signal"]: deviation for deviation in episode.deviations}
+    if len(deviations) < WANTED and (windows := next(iter(parts), None)):
+        for deviation in also_outside(windows, episode.monitor.model.layout):
+            if len(deviations) < WANTED:
+                deviations.setdefault(deviation["signal"], deviation)
+    signals = named(episode.asset, deviations)
+    return [Lane(signals[name], deviation["statistic"], deviation) for name, deviation in deviations.items()]
