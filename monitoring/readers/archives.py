@@ -112,4 +112,4 @@ class Unpacker:
                 " memory. Save the sheet as CSV."
             )
         for number, sheet in enumerate(json.loads(done.stdout)):
-            yield Member(Path(folder, str(number)), f"{member.name} {sheet}".strip(), ("workbook", *member.packing))
+            yield Member(Path(folder, str(number)), f"{member.name} {sheet}".strip(), ("a workbook", *member.packing))

@@ -101,13 +101,15 @@ class Delimited:
 
     def blocks(self, habits: Habits) -> Iterator[Block]:
         layout = self.layout
-        if "decimal" not in habits.known:
+        if self.separator == ";":
+            habits.learn("semicolons", True)
+        if habits.decimal not in habits.known:
             cells = (row[i] for row in layout.sample for i in layout.signals)
             votes = (fits for cell in cells if len(fits := readings_of(plain(cell))) == 1)
             if mark := commonest_mark(list(islice(votes, 5))):
-                habits.learn("decimal", mark)
+                habits.learn(habits.decimal, mark)
         # A comma between cells rules out one inside a number, unless quoted, and then typed parsing fails.
-        mark = habits.known.get("decimal", "." if self.separator == "," and not habits.surveying else None)
+        mark = habits.known.get(habits.decimal, "." if self.separator == "," and not habits.surveying else None)
         numeric = [
             i for i in layout.signals if mark and all(NUMERIC.fullmatch(row[i] or "0") for row in layout.sample[:3])
         ]

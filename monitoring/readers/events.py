@@ -12,7 +12,7 @@ from monitoring.readers.archives import unpacked
 from monitoring.readers.blocks import strings
 from monitoring.readers.delimited import encoding_of, lines_of, separators_in, split
 from monitoring.readers.habits import Habits
-from monitoring.readers.layout import Row, role
+from monitoring.readers.layout import Row, clean_name, role
 from monitoring.readers.options import ReadOptions
 from monitoring.readers.spellings import is_count, is_date, read_stamps
 from monitoring.readers.zones import Clock, zone_named
@@ -60,7 +60,7 @@ def read_events(path: Path | str, options: ReadOptions) -> list[tuple[Span, str]
             last += DAY - SECOND
         if last < first:
             raise Refusal(f"Line {line}: the event ends at “{cells[end]}”, before its start at “{cells[start]}”.")
-        events.append((Span(first, last), "" if name is None else cells[name][: limits.NAME_LENGTH]))
+        events.append((Span(first, last), "" if name is None else clean_name(cells[name][: limits.NAME_LENGTH])))
     return sorted(events)
 
 

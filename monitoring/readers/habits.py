@@ -13,6 +13,7 @@ class Habits:
     known: dict[str, Any] = field(default_factory=dict)
     survey: Callable[[], Iterator[object]] | None = None  # reads the file afresh, only to add to `known`
     surveying: bool = False
+    decimal: str = "decimal"  # the habit that holds the decimal mark: the one given, or one for each table
 
     @classmethod
     def of(cls, options: ReadOptions) -> "Habits":
@@ -24,11 +25,8 @@ class Habits:
 
     def ask(self, habit: str, otherwise: Any, doubt: str = "") -> Any:
         """Look ahead as far as it takes. If the whole file leaves it open, refuse with `doubt`, if there is one."""
-        if habit not in self.known and self.survey and not self.surveying:
-            self.surveying = True
-            if not any(habit in self.known for _ in self.survey()):
-                self.survey = None
-            self.surveying = False
+        if habit not in self.known and self.survey and not any(habit in self.known for _ in self.survey()):
+            self.survey = None
         if habit not in self.known and doubt and not self.surveying:
             raise Refusal(doubt)
         return self.known.get(habit, otherwise)

@@ -44,15 +44,11 @@ def read_file(
                     skipped.append(refusal)
                     report.note(f"Skipped {name}. {refusal}")
                     continue
-                report.format = (
-                    " in ".join([table.format, *member.packing]).removeprefix("text in ").removeprefix("text")
-                )
-                report.format = (
-                    report.format
-                    if "workbook" in member.packing or table.format != "text"
-                    else " in ".join(["text", *member.packing])
-                )
-                report.separator = "" if "workbook" in member.packing else table.separator
+                except Refusal as refusal:
+                    raise _within(name, refusal) from None
+                sheet = "a workbook" in member.packing
+                report.format = " in ".join(["a sheet" if sheet else table.format, *member.packing])
+                report.separator = "" if sheet else table.separator
                 yield name, table
             if len(skipped) == len(members):
                 raise skipped[0] if skipped else Refusal("The archive is empty. Export it again.")
@@ -73,10 +69,7 @@ def read_payload(
         return Frame()
     report.format, report.separator = table.format, table.separator
     tidier = Tidier(options, report, Habits.of(options), live=True, signals=dict.fromkeys(signals))
-    frames: list[Frame] = []
-    for frame in _frames(lambda _: iter([("", table)]), tidier, 1):
-        frames.append(frame)
-    return merge(frames)
+    return merge(list(_frames(lambda _: iter([("", table)]), tidier, 1)))
 
 
 def _open(member: Member, options: ReadOptions) -> Table:
@@ -95,7 +88,9 @@ def _frames(
     tables: Tables, tidier: Tidier, count: int, progress: Callable[[float], object] | None = None
 ) -> Iterator[Frame]:
     def survey() -> Iterator[Frame]:
-        return _tidied(tables, Tidier(tidier.options, Report(), tidier.habits, tidier.live), count, None)
+        return _tidied(
+            tables, Tidier(tidier.options, Report(), Habits(tidier.habits.known, surveying=True)), count, None
+        )
 
     tidier.habits.survey = survey
     extent = Extent()
@@ -109,13 +104,18 @@ def _frames(
 def _tidied(tables: Tables, tidier: Tidier, count: int, progress: Callable[[float], object] | None) -> Iterator[Frame]:
     for number, (name, table) in enumerate(tables(tidier.report)):
         try:
+            tidier.habits.decimal = "decimal" if tidier.options.decimal else f"decimal {number}"
             tidier.begin(table.layout, name)
             for block in table.blocks(tidier.habits):
                 yield from tidier.frames(block)
                 if progress:
                     progress((number + block.done) / count)
         except Refusal as refusal:
-            raise Refusal(f"{name}: {refusal}") if name else refusal from None
+            raise _within(name, refusal) from None
+
+
+def _within(member: str, refusal: Refusal) -> Refusal:
+    return Refusal(f"{member}: {refusal}") if member else refusal
 
 
 @dataclass

@@ -58,7 +58,7 @@ class Records:
         self.block = Block(np.array([number for number, _ in numbered]), columns)
 
     def blocks(self, habits: Habits) -> Iterator[Block]:
-        habits.learn("decimal", ".")
+        habits.learn(habits.decimal, ".")
         yield self.block
 
 

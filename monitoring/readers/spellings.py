@@ -36,13 +36,14 @@ SHAPE = re.compile(
             (?: (?P=colon) (?P<second>00|(?<!0)0) (?:[.,:] (?P<fraction>0{1,6}) 0*)? )? )?
         (?: (?:\ |\xe2\x80\xaf|\xc2\xa0)? (?P<half>[ap])\.?m\.? )?
         \ ? (?P<zone>z|[a-z]{3,4})? \ ? (?:%b)? (?:\ ?(?:utc|\[[a-z_/]+\]))? )?
-    [\s"']*"""
+    [\s"'\0]*"""
     % (MONTH, MONTH, OFFSET),
     re.VERBOSE,
 )
 ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?(Z|[-+]\d\d:\d\d)?")
-COUNT = re.compile(r"\s*0{5,19}(?:[.,]0*)?(?:[eE]\+?00?)?\s*|\s*0\.0{9,}[eE]\+?00?\s*")
+NUMBER = re.compile(r"\d+([.,]\d*)?([eE].*)?")
+COUNT = re.compile(r"\s*0{5,19}(?:[.,]0*)?(?:[eE]\+?00?)?\s*|\s*0\.0{7,}[eE]\+?00?\s*")
 DESTROYED = re.compile(r"(\S+ )?\d\d?:\d\d[.,]\d|\d[.,]\d{1,6}E\+\d\d|#{3,}")  # 41:01.0, 1.71463E+12, #####
 SERIAL_OF_1970 = 25_569
 
@@ -57,9 +58,9 @@ class Stamps:
 
 def is_date(text: str) -> bool:
     """Whether it is written as a date; a bare number never is."""
-    return (
-        5 < len(text) < 80 and not text.isdigit() and _parts(text.encode(errors="replace").translate(ZEROS)) is not None
-    )
+    if not 5 < len(text) < 80 or NUMBER.fullmatch(text):
+        return False
+    return _parts(text.encode(errors="replace").translate(ZEROS)) is not None
 
 
 def is_count(text: str) -> bool:

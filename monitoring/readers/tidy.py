@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -17,7 +17,7 @@ from monitoring.readers.blocks import Block, arrow, distinct, flags, strings, te
 from monitoring.readers.habits import Habits
 from monitoring.readers.layout import SPREADSHEET_DAMAGE, Layout, clean_name
 from monitoring.readers.options import ReadOptions, folded
-from monitoring.readers.report import LISTED, Report
+from monitoring.readers.report import Report
 from monitoring.readers.spellings import DESTROYED, NO_TIME, read_stamps
 from monitoring.readers.values import TEXT, bad_quality, numbers
 from monitoring.readers.zones import Clock, zone_named
@@ -55,7 +55,7 @@ class Tidier:
     def frames(self, block: Block) -> Iterator[Frame]:
         layout = self.layout
         for line, cells in block.misfits:
-            self._reject([line], f"it has {len(cells)} cells where the header has {len(layout.names)}", cells)
+            self._reject(line, f"it has {len(cells)} cells where the header has {len(layout.names)}", cells)
         if not len(block.lines):
             return
         if layout.own_time:
@@ -69,7 +69,7 @@ class Tidier:
             tags = {tag: code for code, tag in enumerate(dict.fromkeys(names))}
             codes = np.array([tags[name] for name in names])[codes]
             yield from self._long(block, layout.time, layout.signals[0], list(tags), codes)
-        if self.faults > 10_000:
+        if self.faults > 100_000:
             self._check_faults()
 
     def finish(self) -> None:
@@ -199,51 +199,38 @@ class Tidier:
         earliest = YEAR if np.count_nonzero(stamps.times > 10 * YEAR) * 2 >= len(column) else -69 * YEAR
         keep = (stamps.times > earliest) & (stamps.times <= latest)
         if not keep.all():
-            blank = np.logical_and.reduce([flags(column.is_null()) for column in block.columns])
-            for row in np.flatnonzero(~keep & ~blank):
-                self._reject_time(block, columns, row, int(stamps.times[row]), latest)
+            rows = np.flatnonzero(~keep)
+            cells = zip(*(texts(each.take(arrow(rows)).cast(pa.string())) for each in block.columns), strict=True)
+            for line, stamp, row in zip(block.lines[rows].tolist(), stamps.times[rows].tolist(), cells, strict=True):
+                if any(row):
+                    text = " ".join(row[i] for i in columns).strip()[:80]
+                    self._reject(line, self._why_untimed(line, text, stamp, latest), row)
         times = self.clock.to_utc(stamps, keep, block.lines, tags, codes)
         if keep.any():
             self.report.time_spelling = stamps.spelling
             self.report.zone = str(self.clock.zone) if stamps.local[keep].any() else "as written"
         return times, keep
 
-    def _reject_time(self, block: Block, columns: list[int], row: np.integer, stamp: int, latest: int) -> None:
-        line, text = block.lines[row], " ".join(block.cell(i, row) for i in columns).strip()
+    def _why_untimed(self, line: int, text: str, stamp: int, latest: int) -> str:
         if stamp > latest:
             self.grave.append(f"Line {line}: the time “{text}” lies in the future. Check the clock and the date order.")
-            reason = f"“{text}” lies in the future"
-        elif DESTROYED.fullmatch(text):
+            return f"“{text}” lies in the future"
+        if DESTROYED.fullmatch(text):
             self.grave.append(f"Line {line}: the time “{text}” {SPREADSHEET_DAMAGE}")
-            reason = f"a spreadsheet cut the time to “{text}”"
-        elif stamp != NO_TIME:
-            reason = f"“{text}” comes from a clock that was not set"
-        else:
-            reason = f"“{text}” is not a date and time" if text else "it has no time"
-        worth_a_look = self.report.rejected < LISTED or text[:1].isalpha()
-        cells = [block.cell(i, row) for i in range(len(block.columns))] if worth_a_look else [text or "?"]
-        if any(cells):
-            self._reject([line], reason, cells)
+            return f"a spreadsheet cut the time to “{text}”"
+        if stamp != NO_TIME:
+            return f"“{text}” comes from a clock that was not set"
+        return f"“{text}” is not a date and time" if text else "it has no time"
 
-    def _reject(self, lines: list[int], reason: str, cells: list[str]) -> None:
-        header = [cell for cell in self.layout.header if cell]
-        named = [cell for cell in cells if cell]
-        if list(map(folded, named)) == list(map(folded, header)):
-            self.report.reject(lines, "it repeats the header", self.member)
-            return
-        if (
-            len(named) > 1
-            and self.layout.header[self.layout.time[0]] in named
-            and not any(cell[0].isdigit() for cell in named)
-        ):
-            raise Refusal(
-                f"Line {lines[0]} is a second header with other columns. Save each table as a file of its own."
-            )
-        self.report.reject(lines, reason, self.member)
+    def _reject(self, line: int, reason: str, cells: Sequence[str]) -> None:
+        header, named = self.layout.header, [cell for cell in cells if cell]
+        if folded("".join(named)) == folded("".join(header)):
+            reason = "it repeats the header"
+        elif len(named) > 1 and header[self.layout.time[0]] in named and not any(c[0].isdigit() for c in named):
+            raise Refusal(f"Line {line} is a second header with other columns. Save each table as a file of its own.")
+        self.report.reject([line], reason, self.member)
         self.faults += 1
-        self.first_fault = self.first_fault or f"line {lines[0]}: {reason}"
-        if self.faults > 10_000 and self.faults > 10 * self.report.stored + 100_000:
-            self._check_faults()
+        self.first_fault = self.first_fault or f"line {line}: {reason}"
 
     def _check_faults(self) -> None:
         if self.faults > max(2 * self.report.stored + self.report.repeated, 10 if self.report.stored else 0):

@@ -30,10 +30,10 @@ SPELLED = {
     mark: re.compile(rf"(\d*|[1-9]\d{{0,2}}([{other}' ])(\d\d\2)*\d{{3}}(\2\d{{3}})*)([{mark}]\d*)?")
     for mark, other in [".,", ",."]
 }
-TYPOGRAPHY = str.maketrans("−–’", "--'", '"')
+TYPOGRAPHY = str.maketrans("−–’", "--'", '"\0')
 
-GOOD_QUALITY = re.compile(r"\b(status)?(good|ok\b|valid|normal|true|gut\b|g$)")
-BAD_QUALITY = re.compile(r"bad|uncertain|questionable|invalid|err|fail|not |false|stale")
+GOOD_QUALITY = re.compile(r"^(good|ok\b|valid|normal|true|gut\b|bon|g$)")
+BAD_QUALITY = re.compile(r"^(bad|uncertain|questionable|invalid|err|fail|not |false|stale|schlecht|[bu]$)")
 
 
 def plain(word: str) -> str:
@@ -62,7 +62,7 @@ def numbers(column: pa.Array, name: str, lines: Times, habits: Habits) -> Floats
     """NaN for an empty cell, BAD for an unusable one and TEXT for an unknown word."""
     if not pa.types.is_string(column.type):
         return _usable(column.cast(pa.float64(), safe=False))
-    mark = habits.known.get("decimal")
+    mark = habits.known.get(habits.decimal)
     if mark == ".":
         with suppress(pa.ArrowInvalid):
             column[:20].cast(pa.float64())  # a cast that fails on every row is slow
@@ -77,11 +77,11 @@ def numbers(column: pa.Array, name: str, lines: Times, habits: Habits) -> Floats
     spelled = [plain(word) for word in texts(words.filter(pc.invert(simple), null_selection_behavior="emit_null"))]
     readings = [readings_of(word) for word in spelled]
     if own := commonest_mark(readings):
-        habits.learn("decimal", own)
-        habits.learn(f"decimal of {name}", own)
-    mark = habits.known.get(f"decimal of {name}", habits.known.get("decimal"))
-    # 1.234 next to 987 may be thousands; 1.234 alone is taken at its word unless the file has decimal commas.
-    hundreds = not mark and bool((np.abs(values[flags(simple)]) >= 100).any())
+        habits.learn(habits.decimal, own)
+        habits.learn(f"{habits.decimal} of {name}", own)
+    mark = habits.known.get("decimal") or habits.known.get(f"{habits.decimal} of {name}", mark)
+    # Between semicolons, 1.234 next to 987 may well be thousands. Elsewhere it is taken at its word.
+    hundreds = "semicolons" in habits.known and bool((np.abs(values[flags(simple)]) >= 100).any())
     for code, word, fits in zip(rest, spelled, readings, strict=True):
         if not mark and len(set(fits.values())) > 1:
             doubt = (
@@ -89,7 +89,7 @@ def numbers(column: pa.Array, name: str, lines: Times, habits: Habits) -> Floats
                 " and no other number in the file settles it. Give the decimal mark with --decimal-point or"
                 " --decimal-comma, or export without thousands separators."
             )
-            mark = habits.ask("decimal", ".", doubt if "," in word or hundreds else "")
+            mark = habits.ask(habits.decimal, ".", doubt if "," in word or hundreds else "")
         values[code] = _value(word, fits, mark, name, habits)
     return values[codes]
 
@@ -115,7 +115,7 @@ def _usable(column: pa.Array) -> Floats:
 def bad_quality(column: pa.Array, name: str, lines: Times, habits: Habits, live: bool) -> Mask:
     """Which rows are marked anything but good, in words or by an OPC code. An empty mark is good."""
     words, codes = distinct(column)
-    marks = [_code(word.lower()) for word in texts(words)]
+    marks = [_code(plain(word)) for word in texts(words)]
     numeric = {mark for mark in marks if isinstance(mark, int)}
     if any(mark == 100 or 192 <= mark <= 219 for mark in numeric):
         habits.learn("zero is good", False)  # OPC DA, or percent good
@@ -124,7 +124,7 @@ def bad_quality(column: pa.Array, name: str, lines: Times, habits: Habits, live:
 
     def good(mark: int | str) -> bool:
         if isinstance(mark, str):
-            return not mark or bool(GOOD_QUALITY.search(mark) and not BAD_QUALITY.search(mark))
+            return not mark or bool(GOOD_QUALITY.search(mark))
         if mark == 0:
             doubt = (
                 f"Line {lines[np.argmax(codes == marks.index(0))]}: a “{name}” of 0 is good in OPC UA and bad in"
@@ -133,7 +133,13 @@ def bad_quality(column: pa.Array, name: str, lines: Times, habits: Habits, live:
             return habits.ask("zero is good", True, doubt if live or 1 in numeric else "")
         return mark == 100 or 192 <= mark <= 219 or (mark == 1 and "zero is good" not in habits.known)
 
-    return ~np.array([good(mark) for mark in marks], dtype=bool)[codes]
+    bad = ~np.array([good(mark) for mark in marks], dtype=bool)[codes]
+    if not bad.all():
+        habits.learn("any good", True)
+    elif not live and not any(BAD_QUALITY.search(str(mark)) for mark in marks):
+        doubt = f"“{name}” never says Good, but “{marks[0]}”. If it is no quality, leave it out with --ignore."
+        habits.ask("any good", True, doubt)
+    return bad
 
 
 def _code(word: str) -> int | str:

@@ -1,0 +1,128 @@
+import json
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from monitoring.engine.errors import Refusal
+from monitoring.engine.times import micros
+from monitoring.readers import ReadOptions, Report, read_payload
+from tests.readers.conftest import Result
+
+AT, TIME = 1714633200, "2024-05-02T07:00:00Z"
+ROW = {"time": TIME, "bar": 8.125, "on": True}
+
+
+def send(body, report=None, signals=(), **options):
+    kind, raw = ("text/csv", body) if isinstance(body, str) else ("application/json", json.dumps(body))
+    report = report or Report()
+    frame = read_payload(raw.encode(errors="replace"), kind, ReadOptions(**options), report, signals)
+    assert report.rows == report.stored + report.repeated + report.rejected
+    return Result(frame, report)
+
+
+def metric(fields, name="plant", timestamp=AT, **tags):
+    return {"fields": fields, "name": name, "tags": {"host": "gateway", **tags}, "timestamp": timestamp}
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"time,bar,on\n{TIME},8.125,ON",
+        ROW,
+        [ROW],
+        {"readings": [ROW]},
+        json.dumps(ROW) + "\n" + json.dumps(ROW),
+        {"ts": AT * 1000, "values": {"bar": "8.125", "on": 1}},
+        [{"time": AT, "tag": "bar", "value": 8.125}, {"time": AT, "tag": "on", "value": True}],
+        metric({"bar": 8.125, "on": True, "mode": "auto"}),
+        {"metrics": [metric({"bar": 8.125}, timestamp=AT * 10**9), metric({"value": 1}, "on", timestamp=TIME)]},
+    ],
+)
+def test_every_shape_gives_the_same_readings(body):
+    result = send(body)
+    assert (result.times, result.values) == ([TIME], {"bar": [8.125], "on": [1]})
+
+
+def test_opc_ua_quality_decides_whether_a_reading_counts():
+    marks = ["OK (0x0)", "The operation succeeded. StatusGood (0x0)", "Too few Good sources. Uncertain (0x40950000)"]
+    metrics = [
+        metric({"bar": 8, "Quality": q, "DataType": "Float"}, "opcua", AT + i, id="ns=3;i=1")
+        for i, q in enumerate(marks)
+    ]
+    assert send({"metrics": metrics}).values == {"bar": [8, 8, "bad"]}
+
+
+def test_plain_mqtt_values_are_named_by_topic():
+    metrics = [metric({"value": i}, "mqtt_consumer", topic=f"pump{i}/bar") for i in (1, 2)]
+    assert send({"metrics": metrics}).values == {"pump1/bar": [1], "pump2/bar": [2]}
+
+
+def test_two_series_never_share_a_signal_within_a_batch_or_across_batches():
+    first, second = (metric({"bar": i}, timestamp=AT + i, topic=f"pump{i}") for i in (1, 2))
+    with pytest.raises(Refusal, match=r"topic=pump1.*topic=pump2"):
+        send({"metrics": [first, second]})
+    with pytest.raises(Refusal, match="topic=pump2"):
+        send(second, Report(origins=send(first).report.origins))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"time,bar\n{TIME},",
+        [{"time": TIME, "bar": None}],
+        [{"time": TIME, "tag": "bar", "value": None}],
+        {"metrics": []},
+        [],
+    ],
+)
+def test_a_batch_without_values_is_accepted(body):
+    assert all(value is None for values in send(body).values.values() for value in values)
+
+
+def test_unusable_numbers_are_counted():
+    result = send(
+        [{"time": AT + i, "x": x} for i, x in enumerate([1, float("nan"), float("inf"), 1e200, 10**400, None])]
+    )
+    assert (result.values, result.report.invalid) == ({"x": [1, "bad", "bad", "bad", "bad", None]}, {"x": 4})
+
+
+def test_a_word_for_a_known_signal_is_a_bad_reading():
+    assert send({"time": AT, "bar": "Calibrating", "shift": "night"}, signals=["bar"]).values == {"bar": ["bad"]}
+
+
+def test_a_live_time_in_the_repeated_hour_is_the_one_nearest_to_now(monkeypatch):
+    for hour in 6, 7:
+        now = micros(datetime(2023, 11, 5, hour, 31, tzinfo=UTC))
+        monkeypatch.setattr("time.time_ns", lambda now=now: now * 1000)
+        assert send("time,a\n2023-11-05 01:30,1", timezone="America/Chicago").times == [f"2023-11-05T0{hour}:30:00Z"]
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ('{"time": 1714633200, "bar": }', "line 1, column 29"),
+        ([1, 2], "not an object"),
+        ({"bar": 1}, "No time column"),
+        ([ROW, ROW | {"time": "2124-01-01T00:00:00Z"}], "future"),
+        ({"time": AT, "tag": "a", "value": 1, "quality": 0}, "Good or Bad"),
+        ({"time": [AT, AT + 1], "bar": [1, 2]}, "not a date"),
+    ],
+)
+def test_a_batch_that_cannot_be_read_is_refused(body, cause):
+    with pytest.raises(Refusal, match=cause):
+        send(body)
+
+
+KEYS = st.sampled_from(["time", "tag", "value", "quality", "readings", "fields", "name", "tags", "timestamp", "a", ""])
+LEAVES = st.none() | st.booleans() | st.floats() | st.text(max_size=4) | st.sampled_from([AT, TIME, "\ud800"])
+TREES = st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=5))
+
+
+@given(st.lists(st.dictionaries(KEYS, TREES, max_size=5), max_size=3))
+def test_any_json_is_read_or_refused(records):
+    try:
+        assert send([{"time": AT} | record for record in records]).report.lines()
+    except Refusal as refusal:
+        assert str(refusal).endswith(".")
