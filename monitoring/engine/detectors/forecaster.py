@@ -7,8 +7,6 @@ from monitoring.engine.detectors.contract import Detector, Training
 from monitoring.engine.features import Scored, State
 from monitoring.engine.times import BEGINNING, Floats, Times
 
-BRIDGED = 2  # over a longer gap, the window before it says nothing of the one after
-
 
 class Forecaster(Detector):
     """Predicts each window linearly from the last. Subclasses change what it predicts from, or correct it."""
@@ -45,7 +43,7 @@ class Forecaster(Detector):
         gaps = np.clip(np.diff(ticks, prepend=state["tick"]) - 1, 0, levels.PATIENCE)
         state["tick"] = ticks[-1:].copy()
         before = self.predictors(values, gaps, state)
-        before[gaps > BRIDGED] = np.nan
+        before[gaps > 0] = np.nan
         return levels.expect(self.weights, values, gaps, state), before
 
     def prepare(self, training: Training) -> State:

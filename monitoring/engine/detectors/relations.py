@@ -101,7 +101,7 @@ def condition(
 ) -> tuple[Floats, Floats]:
     """`unknown` marks what the forecast had to do without. Like missing values, those are integrated out, not filled
     in: a dead sensor widens its neighbours' ranges, and no more."""
-    missing = np.isnan(residuals)
+    missing = np.isnan(residuals) | unknown  # a signal's first window after a silence is often only a part of one
     known = np.where(missing, 0, residuals)
     scaled, variances = known @ precision, np.tile(1 / precision.diagonal(), (len(known), 1))
     patterns: dict[bytes, list[int]] = {}
