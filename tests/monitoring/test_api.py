@@ -8,6 +8,7 @@ from django.db import OperationalError
 from django.utils import timezone
 
 from monitoring import imports, throttling, worker
+from monitoring.engine.frame import BAD
 from monitoring.engine.times import HOUR, iso
 from monitoring.models import Asset, AuditEntry, ReadingChunk
 from monitoring.readers import limits
@@ -191,3 +192,19 @@ def test_assets_are_listed_a_page_at_a_time(send, get, django_assert_max_num_que
     assert (page["count"], [item["slug"] for item in page["items"]]) == (13, [*"bcdefghijkl", "压缩机"])
     assert get("assets/压缩机").json()["readings"] == 2
     assert get("assets/unknown").status_code == 404
+
+
+def test_what_the_documented_telegraf_inputs_send_becomes_named_signals(send):
+    def metric(fields, second=0, **tags):
+        return {
+            "name": "pump-1",
+            "tags": {"host": "gateway", **tags},
+            "timestamp": 1714521600 + second,
+            "fields": fields,
+        }
+
+    mqtt = metric({"value": 8.1}, topic="plant/pump-1/pressure", signal="pressure")
+    good = metric({"temperature": 64.5, "Quality": "OK (0x0)"}, id="ns=3;s=Pump1.Temperature")
+    bad = metric({"temperature": 0, "Quality": "StatusBadSensorFailure (0x808C0000)"}, 10, id=good["tags"]["id"])
+    assert send(json.dumps({"metrics": [mqtt, good, bad]}), JSON).status_code == 200
+    assert (stored()["pressure"][0], stored()["temperature"]) == (8.1, [64.5, BAD])
