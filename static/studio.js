@@ -4,7 +4,7 @@
   const [curve, handle, sweepChart, timelineChart] = ["curve", "handle", "sweep-chart", "timeline-chart"].map((id) =>
     document.getElementById(id),
   );
-  const MARGIN = { l: 44, r: 44, t: 26, b: 38 };
+  const MARGIN = { l: 44, r: 44, t: 24, b: 36 };
   const WAYS = ["capacity", "percentile"].map((name) => form.elements[name]).filter(Boolean);
   const read = (id) => JSON.parse(document.getElementById(id).dataset.json);
   const preview = () => htmx.trigger(form, "preview");
@@ -39,7 +39,7 @@
     }
     if (sweep.live != null) {
       const line = { color: c.muted, width: 1, dash: "3px,3px" };
-      shapes.push({ type: "line", yref: "paper", x0: sweep.live, x1: sweep.live, y0: 0, y1: 1, line, label: label("live", { textposition: "end", yanchor: "top", xanchor: "right" }) });
+      shapes.push({ type: "line", yref: "paper", x0: sweep.live, x1: sweep.live, y0: 0, y1: 1, line, label: label("live", { textposition: "start", textangle: 0, yanchor: "bottom", xanchor: "left" }) });
     }
     if (state.capacity) shapes.push(Charts.rule(state.capacity, c.accent, "capacity"));
     // Among ordinary scores the count runs away, and would flatten the rest.
@@ -69,7 +69,7 @@
     const strips = names.map((name, row) => {
       const { x, y } = timeline.strips[name];
       const series = { x, y: y.map((value) => (value === null ? null : row)) };
-      return Charts.line(series, colours[name], { yaxis: "y2", line: { width: 5 }, hoverinfo: "skip", showlegend: false });
+      return Charts.line(series, colours[name], { yaxis: "y2", line: { width: 5, simplify: false }, hoverinfo: "skip", showlegend: false });
     });
     const lines = [
       timeline.scores && Charts.line(timeline.scores, c.edge, { name: "Score", mode: "markers", marker: { color: c.edge, size: 4 } }),
@@ -78,14 +78,17 @@
     ].filter(Boolean);
     const values = timeline.intensity.y.filter((value) => value !== null);
     const [low, high] = [Math.max(Math.min(...values, timeline.closes / 2), timeline.closes / 20), 1.4 * Math.max(...values, timeline.opens)];
-    const below = 0.065 * names.length;
-    const closes = Charts.rule(timeline.closes, c.muted, "closes");
-    closes.label.yanchor = "top";
+    const below = 0.08 * names.length;
+    const rules = [["opens", c.high, "bottom"], ["closes", c.muted, "top"]];
     return {
       data: [...lines, ...strips],
       layout: {
-        margin: { l: 76, t: 20 }, showlegend: lines.length > 1, dragmode: "select",
-        shapes: [Charts.rule(timeline.opens, c.high, "opens"), closes],
+        margin: { l: 80, r: 44, t: 6, b: 36, autoexpand: false }, dragmode: "select",
+        showlegend: lines.length > 1, legend: { x: 1, xanchor: "right", y: 1, yanchor: "top", bgcolor: Charts.fade(c.surface, 0.7) },
+        shapes: rules.map(([name, colour]) => Charts.rule(timeline[name], colour)),
+        annotations: rules.map(([text, color, yanchor]) => ({
+          text, yanchor, y: Math.log10(timeline[text]), xref: "paper", x: 1, xanchor: "left", showarrow: false, borderpad: 0, font: { color },
+        })),
         xaxis: { time: true, range: timeline.range, anchor: "y2" },
         yaxis: { type: "log", range: [low, high].map(Math.log10), domain: [below + 0.05, 1], dtick: high / low < 300 ? "D2" : 1, tickformat: "~g", minorloglabels: "complete" },
         yaxis2: { domain: [0, below], range: [names.length - 0.5, -0.5], tickvals: names.map((_, row) => row), ticktext: names, showgrid: false },

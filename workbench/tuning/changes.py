@@ -15,9 +15,9 @@ class Change(NamedTuple):
 
 def describe(monitor: Monitor) -> dict[str, str]:
     rules, target, training, layout = monitor.rules, monitor.target, monitor.model.training, monitor.model.layout
-    basis, running = "its value", "always"
+    basis, running = "value", "always"
     if target:
-        basis = f"{target.amount:g} a day" if target.kind == "capacity" else f"percentile {target.amount:g}"
+        basis = f"{number(target.amount)} a day" if target.kind == "capacity" else f"percentile {target.amount:g}"
     if condition := training.running:
         running = f"{condition.signal} {'above' if condition.above else 'below'} {condition.value:g}"
         running += f", settled for {format_duration(condition.settle)}" if condition.settle else ""

@@ -25,7 +25,7 @@ MAX_EVENTS_FILE = 1_000_000
 class CapacityField(forms.CharField):
     """Reads “2”, “10 a week” or “we can review 2 a day”. Cleans to episodes a day, or to None if left empty."""
 
-    widget = forms.TextInput({"placeholder": "2 a day", "autocomplete": "off"})
+    widget = forms.TextInput({"placeholder": "such as 2 a day", "autocomplete": "off"})
 
     def __init__(self) -> None:
         super().__init__(label="We can review", required=False, max_length=60)
@@ -132,6 +132,7 @@ class EventsFileForm(forms.Form):
     timezone = ZoneField(label="Time zone", help_text="For times that carry no offset.")
     day_first = forms.NullBooleanField(
         label="03/04 is",
+        required=False,
         widget=forms.Select(choices=[("", "Clear from the file"), (True, "3 April"), (False, "4 March")]),
     )
 

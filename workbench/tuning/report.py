@@ -12,6 +12,7 @@ from monitoring.engine.frame import Frame
 from monitoring.engine.times import END, SECOND, Span, iso
 from monitoring.engine.windows import MIN_COVERAGE, WindowState
 from monitoring.models import Monitor
+from review.templatetags.display import number, percent
 from workbench.tuning.trial import Facts, Trial
 
 TOP = 10
@@ -46,12 +47,12 @@ class Imputation(NamedTuple):
             return "No window was scored with a signal missing, so imputation changes nothing."
         if self.share == 1:
             return "A signal was missing in every scored window, so there is no ranking without imputation to compare."
-        if not self.ranks:
-            return f"{self.windows:,} windows were scored with a signal missing, and there is no episode to rank."
-        effect = f"{self.top_moved} of the top {len(self.top)} episodes" if self.top_moved else "no top episode"
+        scope = f"A signal was missing in {self.windows:,} of the scored windows ({percent(self.share)})."
+        if not self.top_moved and not self.vanished:
+            return f"{scope} Leaving them out would remove no episode, and change none of the top {TOP} places."
         return (
-            f"{self.windows:,} windows ({self.share:.1%}) were scored with a signal missing. Leaving them out would "
-            f"move {effect} in the ranking, and {self.vanished:,} of all {len(self.ranks):,} would not arise."
+            f"{scope} Leaving them out would change {self.top_moved} of the top {len(self.top)} places, "
+            f"and remove {self.vanished:,} of {len(self.ranks):,} episodes."
         )
 
 
@@ -118,7 +119,7 @@ class Report:
         if monitor.scored_until <= self.trial.period.start:
             return ""
         if monitor.target and monitor.target.kind == "capacity":
-            return f"The threshold was set from a capacity of {monitor.target.amount:g} a day"
+            return f"The threshold was set from a capacity of {number(monitor.target.amount)} a day"
         if monitor.rules.severity_cut:
             return "The severity cut was set"
         return "" if monitor.target or monitor.rules.threshold == Rules.threshold else "The threshold was set by hand"
