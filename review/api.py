@@ -10,6 +10,7 @@ from ninja import Field, Query, Router, Schema, Status
 from ninja.errors import HttpError
 from pydantic import AwareDatetime, StringConstraints
 
+from monitoring.api import REFUSALS, Paging
 from monitoring.engine.errors import Refusal
 from monitoring.engine.times import micros
 from monitoring.models import Asset, Episode
@@ -19,13 +20,6 @@ from review.models import MAX_NOTE, MAX_SECONDS, Label, ReasonList, Triage, Verd
 reading, labelling, exporting = Router(tags=["episodes"]), Router(tags=["labels"]), Router(tags=["labels"])
 
 Text = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]  # PostgreSQL cannot hold a NUL
-
-
-class Problem(Schema):
-    detail: str | list[dict[str, Any]]
-
-
-REFUSALS: dict[Any, Any] = {frozenset({400, 401, 403, 404, 422}): Problem}
 
 
 class EpisodeOut(Schema):
@@ -53,10 +47,8 @@ class EpisodePage(Schema):
     count: int
 
 
-class EpisodeFilter(Schema):
+class EpisodeFilter(Paging):
     asset: Text = ""
-    limit: int = Field(100, ge=0, le=10_000)
-    offset: int = Field(0, ge=0, le=10**12)
 
 
 class LabelIn(Schema):
@@ -79,6 +71,14 @@ class LabelOut(Schema):
     work_order: str
     reviewer: str = Field(alias="reviewer.username")
     labelled_at: datetime = Field(alias="created_at")
+
+
+class EpisodeDetail(EpisodeOut):
+    labels: list[LabelOut] = Field(description="The current labels on any of its time, oldest first.")
+
+    @staticmethod
+    def resolve_labels(episode: Episode) -> QuerySet[Label]:
+        return Label.objects.current().touching(episode).select_related("reviewer").order_by("pk")
 
 
 class ExportOptions(Schema):
@@ -106,15 +106,9 @@ def list_episodes(request: HttpRequest, wanted: Query[EpisodeFilter]) -> dict[st
     return {"items": episodes().filter(pk__in=page).order_by("-severity", "-pk"), "count": rows.count()}
 
 
-@reading.get("/episodes/{id}", response={200: EpisodeOut} | REFUSALS)
+@reading.get("/episodes/{id}", response={200: EpisodeDetail} | REFUSALS)
 def get_episode(request: HttpRequest, id: int) -> Episode:
     return get_object_or_404(episodes(), pk=id)
-
-
-@reading.get("/episodes/{id}/labels", response={200: list[LabelOut]} | REFUSALS)
-def list_labels(request: HttpRequest, id: int) -> QuerySet[Label]:
-    """The current labels on any of the episode's time, oldest first."""
-    return Label.objects.current().touching(get_object_or_404(Episode, pk=id)).select_related("reviewer").order_by("pk")
 
 
 @labelling.post("/episodes/{id}/labels", response={201: LabelOut} | REFUSALS)

@@ -1,11 +1,12 @@
 """Which episodes the queue shows, and in what order. No query here reads more rows as the site grows, bar search."""
 
 from collections.abc import Iterable
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any
 
 from django import forms
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.http import QueryDict
 from django.utils import timezone
@@ -18,6 +19,7 @@ from review.models import Label, Triage, Verdict, Visit
 PAGE = 50
 MANY = 1000  # counting stops here
 AWAY = timedelta(minutes=30)  # after this long, opening the queue is a new visit
+DAYS = [MinValueValidator(datetime(1900, 1, 1, tzinfo=UTC)), MaxValueValidator(datetime(2200, 1, 1, tzinfo=UTC))]
 VIEWS = {
     "open": "To review",
     "reviewed": "Reviewed",
@@ -50,9 +52,9 @@ class Filters(forms.Form):
     sort = choice("Sort", "Worst first", [("newest", "Newest first"), ("oldest", "Oldest first")])
     mine = forms.BooleanField(required=False)
     new = forms.BooleanField(required=False, label="Since my last visit")
-    first_day = forms.DateTimeField(required=False, label="From")
-    last_day = forms.DateTimeField(required=False, label="To")
-    after = forms.ModelChoiceField(Triage.objects.all(), required=False)  # the last row of the page before
+    first_day = forms.DateTimeField(required=False, label="From", validators=DAYS)
+    last_day = forms.DateTimeField(required=False, label="To", validators=DAYS)
+    after = forms.ModelChoiceField(Episode.objects.all(), required=False)  # the last row of the page before
 
 
 def note_visit(user: Any) -> None:
@@ -135,7 +137,7 @@ class Queue:
         usual = ("open", "reviewed", "disputed", "all", self.view)
         return [(view, name, counts.get(view)) for view, name in VIEWS.items() if view in usual or counts[view]]
 
-    def beyond(self, row: Triage | None, limit: int, backwards: bool = False) -> list[int]:
+    def beyond(self, row: Episode | None, limit: int, backwards: bool = False) -> list[int]:
         """The ids that follow a row in the queue's order, whether or not it is still in the queue."""
         rows = self.rows(self.view)
         if self.count < MANY:  # so few are best found by the filter's own index, and then sorted
@@ -147,7 +149,7 @@ class Queue:
             rows = rows.exclude(**{self.column: value, f"pk__{before}": row.pk})
         return list(rows.order_by(f"{sign}{self.column}", f"{sign}pk").values_list("pk", flat=True)[:limit])
 
-    def following(self, row: Triage) -> int | None:
+    def following(self, row: Episode) -> int | None:
         """The episode to show next. At the end of the queue it goes round to any that were passed over."""
         return next((pk for pk in self.beyond(row, 1) or self.beyond(None, 1) if pk != row.pk), None)
 

@@ -44,8 +44,8 @@ def page(request: Any, pk: int, form: LabelForm, status: int = 200) -> HttpRespo
         "episode": episode,
         "triage": episode.triage,
         "queue": queue,
-        "next": url_of(request, queue.following(episode.triage)),
-        "previous": url_of(request, next(iter(queue.beyond(episode.triage, 1, backwards=True)), None)),
+        "next": url_of(request, queue.following(episode)),
+        "previous": url_of(request, next(iter(queue.beyond(episode, 1, backwards=True)), None)),
         "history": history(episode),
         "successor": episode.withdrawn and successors.filter(episode__withdrawn=False).first(),
         "shelves": [shelf for shelf in Shelf.objects.active().filter(asset=episode.asset) if shelf.holds(episode)],
@@ -76,7 +76,7 @@ def give_verdict(request: Any, pk: int) -> HttpResponse:
         return JsonResponse(form.errors, status=422) if request.htmx else page(request, pk, form, status=422)
     step = form.save(request.user)
     queue, warning = Queue(request.user, request.GET), other_opinions(step)
-    following = url_of(request, queue.following(Triage.objects.get(pk=pk)))
+    following = url_of(request, queue.following(Episode.objects.get(pk=pk)))
     if request.htmx:
         stored = {"action": step[0].action, "summary": summary(step), "warning": warning}
         return JsonResponse(stored | {"next": following, "count": tally(queue.count)}, status=201)

@@ -1,0 +1,71 @@
+"""Short ways to act at the desk, for tests."""
+
+import re
+from datetime import timedelta
+
+import numpy as np
+
+from monitoring import episodes, imports, monitors, worker
+from monitoring.engine.episodes import Rules
+from monitoring.engine.times import HOUR
+from monitoring.models import Episode
+from monitoring.readers import Report
+from review import labels
+from review.models import Triage
+from tests import plants
+
+
+def ranked(asset):
+    return list(asset.episodes.filter(withdrawn=False).order_by("-severity", "-pk"))
+
+
+def label(episode, reviewer, verdict, **fields):
+    [given] = labels.record([labels.Seen.of(episode)], reviewer, verdict, **fields)
+    return given
+
+
+def triage(episode):
+    return Triage.objects.get(pk=episode.pk)
+
+
+def hours(frame, after, until=np.inf):
+    since = (frame.times - plants.START) / HOUR
+    return frame.take((since > after) & (since <= until))
+
+
+def send(asset, frame):
+    imports.store_batch(asset, frame, Report())
+    worker.finish(asset)
+
+
+def set_rules(asset, **rules):
+    monitors.save_version(monitors.draft(asset.monitor.model, Rules(**rules), None), None, "test")
+    worker.finish(asset)
+
+
+def add_copies(episode, count):
+    """More episodes like this one, a day apart and each a little milder, in fours that tie."""
+    fields = {name: getattr(episode, name) for name in [*episodes.FIELDS, "asset_id"]}
+    day = timedelta(days=1)
+    copies = [
+        Episode(
+            **fields
+            | {name: fields[name] + (number + 9) * day for name in ("start", "raised_at", "end")}
+            | {"severity": 10 - number // 4 / 1000}
+        )
+        for number in range(count)
+    ]
+    episodes.save(episode.asset, copies)
+    return copies
+
+
+def listed(client, url="/", **query):
+    """The ids of the queue's rows."""
+    response = client.get(url, query)
+    assert response.status_code == 200
+    return [int(pk) for pk in re.findall(r'<tr id="episode-(\d+)"', response.text)]
+
+
+def form_of(*shown, **fields):
+    """What the label form sends for episodes as they are now."""
+    return {"seen": [labels.Seen.of(episode).signed() for episode in shown], "shown_at": 0, **fields}
