@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from axes.utils import reset as lift_lockout
 from django import forms
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
@@ -92,6 +93,7 @@ def save_password(request: Request, form: Any) -> None:
     """This ends the person's sessions, except the one that asked."""
     person = form.save(commit=False)
     person.save(update_fields=["password"])
+    lift_lockout(username=person.username)
     if person == request.user:
         update_session_auth_hash(request, person)
     AuditEntry.record(request.user, "changed a password", person)

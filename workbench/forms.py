@@ -47,7 +47,9 @@ class DurationField(forms.CharField):
             raise forms.ValidationError(str(refusal)) from refusal
 
     def run_validators(self, value: Any) -> None:
-        """Those of a CharField are for text."""
+        """In place of a CharField's, which are for text."""
+        if value and value > timedelta(days=366):
+            raise forms.ValidationError("This may be at most a year.")
 
 
 class TimeField(forms.DateTimeField):
@@ -105,6 +107,17 @@ def posted(request: HttpRequest, form: str | None = None) -> QueryDict | None:
 
 def status(*forms: forms.BaseForm) -> int:
     return 422 if any(form.errors for form in forms) else 200
+
+
+def differences(form: forms.BaseForm) -> str:
+    """What a valid form changes, in words for the audit log. Empty if nothing."""
+
+    def written(field: forms.BoundField, value: Any) -> str:
+        text = field.field.prepare_value(value)
+        return "none" if text in (None, "") else str(text).replace("\n", ", ")
+
+    pairs = ((field, written(field, field.initial), written(field, form.cleaned_data[field.name])) for field in form)
+    return "; ".join(f"{str(field.label).lower()} {old} → {new}" for field, old, new in pairs if old != new)
 
 
 def duration(length: int | None) -> timedelta | None:

@@ -1,0 +1,87 @@
+// Uploading a file, picking assets, and dragging the training range.
+(() => {
+  // A file past the limit is refused here, before minutes are spent on sending it.
+  document.addEventListener("change", ({ target }) => {
+    if (!target.matches("[data-limit]") || !target.files.length) return;
+    target.setCustomValidity(target.files[0].size > target.dataset.limit ? target.dataset.tooLarge : "");
+    target.form.requestSubmit();
+  });
+  document.addEventListener("htmx:xhr:progress", ({ target, detail }) => {
+    if (target.matches(".upload") && detail.total) target.querySelector("progress").value = detail.loaded / detail.total;
+  });
+
+  for (const form of document.querySelectorAll("[data-picking]:has([data-pick-all])")) {
+    const all = form.querySelector("[data-pick-all]"), boxes = [...form.querySelectorAll("[name=asset]")];
+    const update = ({ target }) => {
+      if (target === all) for (const box of boxes) box.checked = all.checked;
+      const count = boxes.filter((box) => box.checked).length;
+      Object.assign(all, { checked: count === boxes.length, indeterminate: count > 0 && count < boxes.length });
+      form.querySelector("output").value = count;
+      form.querySelector("[data-needs-picked]").disabled = !count;
+    };
+    form.addEventListener("change", update);
+    addEventListener("pageshow", update);
+  }
+
+  for (const form of document.querySelectorAll("[data-unsaved]")) {
+    let edited = false;
+    form.addEventListener("input", () => (edited = true));
+    form.addEventListener("submit", () => (edited = false));
+    addEventListener("beforeunload", (event) => edited && event.preventDefault());
+  }
+
+  const panel = document.getElementById("range");
+  if (!panel) return;
+  const { first, last, usualUntil, faults } = JSON.parse(document.getElementById("range-data").textContent);
+  const fields = ["train_from", "train_until"].map((name) => document.querySelector(`[name=${name}]`));
+  const charts = [...panel.querySelectorAll(".chart")], series = new Map();
+
+  /** A time typed without an offset is in the user's zone, which need not be the browser's. */
+  function instant(text) {
+    const [, day, clock = "00:00", offset] = text.trim().match(/^(\d{4}-\d\d-\d\d)(?:[ T]([\d:.]+))? ?(Z|[+-]\d\d:\d\d)?$/) ?? [];
+    const wall = Date.parse(`${day}T${clock}Z`);
+    return Number.isNaN(wall) ? undefined : Date.parse(`${day}T${clock}${offset ?? Charts.iso(wall).slice(19)}`);
+  }
+
+  function draw(chart) {
+    const start = Math.max(instant(fields[0].value) ?? first, first);
+    const end = Math.min(instant(fields[1].value) ?? start + ((usualUntil - first) * (last - start)) / (last - first), last);
+    const share = (length) => `${Math.round((100 * Math.max(length, 0)) / (last - first || 1))}%`;
+    document.getElementById("range-summary").value = `Learns from ${share(end - start)} of the history, scores ${share(last - end)}`;
+    const bottom = chart === charts.at(-1);
+    return Charts.draw(chart, (colours) => ({
+      data: [Charts.line(series.get(chart), colours.muted, { line: { width: 1 } })],
+      layout: {
+        dragmode: "select",
+        margin: { t: 6, b: bottom ? 42 : 22 },
+        xaxis: { time: true, range: [first, last], ...(bottom ? {} : { title: { text: "" } }) },
+        yaxis: { fixedrange: true, nticks: 4 },
+        shapes: [Charts.span(start, end, colours.accent), ...faults.map(([from, to]) => Charts.span(from, to, colours.bad))],
+      },
+    }));
+  }
+  const drawAll = () => [...series.keys()].forEach(draw);
+
+  function pick(start, end) {
+    fields[0].value = start <= first ? "" : Charts.iso(start);
+    fields[1].value = Charts.iso(Math.min(end, last));
+    drawAll();
+  }
+
+  async function load(chart) {
+    const select = chart.previousElementSibling, signal = select.value;
+    const response = await fetch(`${panel.dataset.series}?${new URLSearchParams({ signal })}`).catch(() => null);
+    if (!response?.ok || response.redirected) return App.toast("The chart could not be loaded. Reload the page.", "error");
+    const thinned = await response.json(), fresh = !series.has(chart);
+    if (signal !== select.value) return;
+    series.set(chart, thinned);
+    await draw(chart);
+    if (fresh) Charts.onSelect(chart, pick);
+  }
+
+  for (const chart of charts) {
+    chart.previousElementSibling.addEventListener("change", () => load(chart));
+    load(chart);
+  }
+  for (const field of fields) field.addEventListener("change", drawAll);
+})();

@@ -1,0 +1,84 @@
+"""Where an asset's readings come from: its files with their reports, and its feed's settings."""
+
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+
+from monitoring import assets, imports
+from monitoring.models import Asset, AuditEntry, Import, Job
+from monitoring.models.base import to_json
+from monitoring.readers import Report
+from workbench.forms import DurationField, differences, posted, status
+from workbench.pages import Request, administer, asset_or_404
+from workbench.site.assets import offer
+from workbench.site.forms import NamesField, ReadingForm, reworded
+from workbench.site.jobs import work_on
+
+
+class FeedForm(ReadingForm):
+    ignore = NamesField(label="Signals to leave out", required=False, help_text="One a line.")
+    grace = DurationField(
+        required=False, help_text="How long a window waits for signals that arrive later than others."
+    )
+    silence = DurationField(
+        required=False, help_text="A feed that sends nothing for this long is reported. Empty: three windows."
+    )
+
+    def __init__(self, data: Any, asset: Asset) -> None:
+        lengths = {"grace": asset.grace or None, "silence": asset.silence}
+        super().__init__(data, initial=self.initial_from(asset.read_options) | lengths)
+
+
+def files(asset: Asset) -> QuerySet[Import]:
+    return asset.imports.filter(live=False, sequence__isnull=False).select_related("author").order_by("-pk")
+
+
+def just_repeated(asset: Asset) -> str | None:
+    """The name of a file whose import has just finished and found that it was loaded before."""
+    job = asset.jobs.filter(kind=Job.Kind.IMPORT, finished_at__gt=timezone.now() - timedelta(minutes=5)).last()
+    return job.params["name"] if job and not files(asset).filter(created_at__gte=job.created_at).exists() else None
+
+
+@administer
+def files_and_feed(request: Request, slug: str) -> HttpResponse:
+    asset = asset_or_404(slug)
+    form = FeedForm(posted(request), asset)
+    if form.is_valid():
+        if changes := differences(form):
+            given = form.cleaned_data
+            lengths = {"grace": given["grace"] or timedelta(), "silence": given["silence"] or None}
+            assets.touch(asset, read_options=to_json(form.options(given["ignore"])), **lengths)
+            AuditEntry.record(request.user, "changed feed settings", asset, changes)
+        messages.success(request, "Saved. It applies to readings that arrive from now on.")
+        return redirect(request.path)
+    context = {
+        "asset": asset,
+        "form": form,
+        "page": Paginator(files(asset), 25).get_page(request.GET.get("page")),
+        "repeated": just_repeated(asset),
+        "work": work_on(asset),
+        **offer(asset),
+    }
+    return render(request, "workbench/site/data.html", context, status=status(form))
+
+
+@administer
+def report(request: Request, slug: str, pk: int) -> HttpResponse:
+    asset = asset_or_404(slug)
+    source = get_object_or_404(files(asset), pk=pk)
+    if request.method == "POST":
+        if not source.withdrawn_at:
+            imports.withdraw(source, request.user)
+        messages.success(request, f"{source.name} is withdrawn. Every label stays.")
+        return redirect("asset-data", slug)
+    report = Report(**source.report)
+    _, *lines = replace(report, rejected=0, rejections=[]).lines()  # the page has tables for the counts and these
+    context = {"asset": asset, "source": source, "report": report, "lines": map(reworded, lines)}
+    return render(request, "workbench/site/report.html", context)
