@@ -19,9 +19,11 @@ if TYPE_CHECKING:
 
 WIDTH = 32
 CLIP = 5.0  # on inputs: a network says anything at all about values that it never saw
-MARGIN, SETTLING = 0.1, 8
+FEWEST_WINDOWS = 750  # on fewer, a network seldom wins, and is not worth the wait for torch
+MARGIN, SETTLING = 0.1, 8  # how far past the training range it is relied on, and how soon again after it was not
 LEAST_GAIN, LEAST_CERTAINTY = 0.1, 3.0  # of the held-out squared error; standard errors of that gain
-BATCH, ADAPTATION_RATE, ADAPTATION_LIMIT = 32, 0.05, 1.5
+BATCH, ADAPTATION_RATE = 32, 0.05
+ADAPTATION_LIMIT = 1.5  # in calibrated units; frozen at training, so that no threshold can change a score
 
 
 class Neural(Forecaster):
@@ -40,7 +42,7 @@ class Neural(Forecaster):
 
     def learn(self, training: Training, before: Floats, residuals: Floats) -> list[Trial]:
         [linear] = super().learn(training, before, residuals)
-        if self.options["network"] == "never":
+        if not self.worth_training(training):
             return [linear]
         from monitoring.engine.detectors.training import train
 
@@ -65,6 +67,12 @@ class Neural(Forecaster):
         corrected = np.where(weights["trusted"], corrected, residuals)
         surprises = relations.fit_surprise(weights, "neural", corrected, before, training.floor)
         return [linear, Trial(np.where(sure[:, None], surprises, linear.surprises), held_out)]
+
+    def worth_training(self, training: Training) -> bool:
+        if self.options["network"] != "auto":
+            return self.options["network"] == "always"
+        labelled = (training.confirmed | training.benign).any()
+        return self.options["adapt"] or labelled or training.fitted.sum() >= FEWEST_WINDOWS
 
     def surprise(self, values: Floats, before: Floats, residuals: Floats, state: State) -> Floats:
         if not self.has_network:

@@ -6,8 +6,9 @@ from typing import TypeVar
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim.adam import adam
 
-from monitoring.engine.detectors.contract import DIVERGED, Training, Weights
+from monitoring.engine.detectors.contract import DIVERGED, Options, Training, Weights
 from monitoring.engine.detectors.neural import WIDTH
 from monitoring.engine.errors import Refusal
 from monitoring.engine.times import Floats, Mask, Times
@@ -18,6 +19,31 @@ LENGTH, WARM_UP, STRETCHES = 48, 8, 32  # a batch is so many stretches; the star
 LEARNING_RATE = 0.01
 ROUNDS, STEPS, PATIENCE = 24, 25, 3  # each round of steps ends with a look at the held-out windows
 MOST_EMPHASIS = 1.5  # labels can weigh a feature up or down by this factor, so that none is ever blinded
+
+
+class Adam:
+    """Torch's Adam without its `Optimizer` class, which spends a second importing a compiler that is never used."""
+
+    def __init__(self, parameters: list[Tensor]) -> None:
+        self.parameters, self.rate = parameters, LEARNING_RATE
+        self.means, self.squares = ([torch.zeros_like(parameter) for parameter in parameters] for _ in range(2))
+        self.steps = [torch.tensor(0.0) for _ in parameters]
+
+    def step(self, loss: Tensor) -> None:
+        gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
+        if not (norm := torch.nn.utils.get_total_norm(gradients)).isfinite():
+            raise Refusal(DIVERGED)
+        clipped = [gradient / norm.clamp(min=1) for gradient in gradients]
+        usual: Options = {
+            "beta1": 0.9,
+            "beta2": 0.999,
+            "eps": 1e-8,
+            "weight_decay": 0,
+            "amsgrad": False,
+            "maximize": False,
+        }
+        with torch.no_grad():
+            adam(self.parameters, clipped, self.means, self.squares, [], self.steps, lr=self.rate, **usual)
 
 
 def seeded(module: nn.Module, rng: np.random.Generator) -> nn.Module:
@@ -46,7 +72,7 @@ def train(
     network = seeded(nn.Sequential(OrderedDict(encoder=encoder, head=nn.Sequential(OrderedDict(layers)))), rng)
     nn.init.zeros_(network.get_parameter("head.out.weight"))  # so that it starts as no correction at all
     emphasis = torch.zeros(features, requires_grad=True)
-    optimiser = torch.optim.Adam([*network.parameters(), emphasis], LEARNING_RATE)
+    optimiser = Adam([emphasis, *(parameter for parameter in network.parameters() if parameter.requires_grad)])
     given, wanted = (torch.from_numpy(array).float() for array in (inputs, targets))
     length = min(LENGTH, len(inputs) - ahead)
     labelled = (training.confirmed | training.benign) & ~np.isnan(targets).all(axis=1) & (class_weight > 0)
@@ -81,14 +107,10 @@ def train(
             best, least = {name: value.double().numpy() for name, value in network.state_dict().items()}, checked
         if stale == PATIENCE:
             break
-        optimiser.param_groups[0]["lr"] *= 0.6 if stale else 1
+        optimiser.rate *= 0.6 if stale else 1
         for _ in range(STEPS):
-            optimiser.zero_grad()
             total = loss(rng.choice(fitted, STRETCHES), training.fitted)
-            (total + class_weight * class_loss() if labelled.any() else total).backward()
-            if not nn.utils.clip_grad_norm_(network.parameters(), 1.0).isfinite():
-                raise Refusal(DIVERGED)
-            optimiser.step()
+            optimiser.step(total + class_weight * class_loss() if labelled.any() else total)
     return best | {"emphasis": bounded(emphasis).detach().double().numpy()}
 
 

@@ -1,0 +1,1 @@
+"""How well, and how fast, each detector finds known events: `python -m benchmarks.detection --help`."""

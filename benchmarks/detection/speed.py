@@ -1,0 +1,66 @@
+"""The networks side by side, and what training and live scoring cost. All in processor time, on one thread."""
+
+import time
+import timeit
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+import torch
+
+from monitoring.engine.detectors import DETECTORS
+from monitoring.engine.detectors.assm import ASSM
+from monitoring.engine.detectors.lstm import LSTM
+from monitoring.engine.detectors.neural import WIDTH
+from monitoring.engine.detectors.transformer import Transformer
+from monitoring.engine.history import History
+from monitoring.engine.model import Model
+from monitoring.engine.pipeline import train
+from monitoring.engine.settings import Training
+from monitoring.engine.times import DAY, MINUTE
+from monitoring.engine.windows import WindowState, usable
+from monitoring.simulator import compressor
+
+INPUTS, STEPS = 52, 4096
+
+
+def seconds(work: Callable[[], object], repeat: int = 15) -> float:
+    return min(timeit.repeat(work, timer=time.process_time, number=1, repeat=repeat))
+
+
+def recurrences() -> Iterator[list[str]]:
+    """Inputs to hidden states, for one stream, at one width. The LSTM is torch's own `nn.LSTM`, called directly."""
+    yield ["network", "float32 steps/s", "float64 steps/s"]
+    for name, kind in (("assm", ASSM), ("nn.LSTM", LSTM), ("transformer", Transformer)):
+        row = [name]
+        for precision in (torch.float32, torch.float64):
+            inputs, encoder = torch.randn(1, STEPS, INPUTS, dtype=precision), kind({}, {}).encoder(INPUTS).to(precision)
+            weights = {f"encoder.{key}": value.numpy() for key, value in encoder.state_dict().items()}
+            work: Callable[[], object] = partial(
+                encoder, inputs.reshape(-1, 64, INPUTS) if kind is Transformer else inputs
+            )
+            if kind is ASSM:
+                work = partial(ASSM({}, weights).encode, inputs[0].numpy(), {"hidden": np.zeros(WIDTH)})
+            with torch.inference_mode():
+                row.append(f"{STEPS / seconds(work):,.0f}")
+        yield row
+
+
+def detectors() -> Iterator[list[str]]:
+    """Thirty days of a simulated compressor: 15 signals, 44 features, five-minute windows."""
+    yield ["detector", "training, s", "windows/s", "one live window, ms", "loading, ms", "model, kB", "state, kB"]
+    history = History.of(compressor(0, 30 * DAY, seed=0))
+    for name in DETECTORS:
+        settings = Training(name, 5 * MINUTE, train_until=30 * DAY)
+        layout, model, frame = train(history, settings)
+        frame["state"][:] = WindowState.SCORED
+        windows, stored = usable(frame, layout), model.dumps()
+        yield [
+            name,
+            f"{seconds(partial(train, history, settings), 1):.1f}",
+            f"{len(windows) / seconds(partial(model.score, windows, model.state), 3):,.0f}",
+            f"{1e3 * seconds(partial(model.score, windows.take(slice(1)), model.state)):.2f}",
+            f"{1e3 * seconds(partial(Model.loads, stored)):.2f}",
+            f"{len(stored) / 1e3:.0f}",
+            f"{sum(part.nbytes for part in model.state.values()) / 1e3:.1f}",
+        ]
