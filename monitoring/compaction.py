@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from django.db.models import Max, QuerySet
 
+from monitoring.engine.times import BEGINNING, micros
 from monitoring.models import Asset, Import, ReadingChunk, ScoreChunk, TrainedModel, WindowChunk
 from monitoring.models.chunks import SMALL_CELLS
 
@@ -45,8 +46,9 @@ def compact_readings(asset: Asset, watermark: int) -> None:
         Import.objects.filter(pk=sources[-1]).update(first=chunk.first, last=chunk.last)
 
 
-def compact_scores(model: TrainedModel) -> None:
-    run = recent(model.score_chunks.all(), "-last")
+def compact_scores(asset: Asset, model: TrainedModel) -> None:
+    pruned = micros(asset.pruned_until) if asset.pruned_until else BEGINNING  # that checkpoint must stay
+    run = recent(model.score_chunks.filter(last__gt=pruned), "-last")
     if state := run.values_list("state", flat=True).last():
         chunk = ScoreChunk.of(run.frame(), model=model, state=state)
         run.delete()

@@ -46,6 +46,7 @@ def accept(asset: Asset, source: Import, new_rows: int, names: Iterable[str], re
     """Make an import count. The asset must be locked. Returns the changes to its row."""
     if asset.retired_at:
         raise Refusal(f"{asset} is retired and takes no readings. An admin can bring it back.")
+    asset.require_readings(source.first or 0, "Leave the rows up to then out of the file.")
     Signal.objects.bulk_create(
         [Signal(asset=asset, name=name, unit=report.units.get(name, "")[:30]) for name in names], ignore_conflicts=True
     )
@@ -84,6 +85,10 @@ def store_batch(asset: Asset, frame: Frame, report: Report) -> bool:
         asset = assets.lock(asset)
         asset.fed_at = timezone.now()
         changes = {"fed_at": asset.fed_at, "quiet_at": asset.fed_at + asset.silence_limit}
+        if asset.pruned_until and len(old := frame.between(BEGINNING, micros(asset.pruned_until))):
+            frame = frame.between(micros(asset.pruned_until), END)
+            report.stored, report.rejected = report.stored - len(old), report.rejected + len(old)
+            report.note(f"{len(old):,} rows are past the retention period.")
         if not len(frame) or seen_before(asset, source.digest):
             Asset.objects.filter(pk=asset.pk).update(**changes)
             return not len(frame)
@@ -182,6 +187,7 @@ def extent(asset: Asset) -> dict[str, Any]:
 def withdraw(source: Import, author: Any) -> None:
     """Take a file's readings out again. What they had overwritten comes back, and every label stays."""
     asset = assets.lock(source.asset)
+    asset.require_readings(source.first or 0, "A file from then can no longer be withdrawn.")
     source.chunks.all().delete()
     source.sequence, source.withdrawn_at = asset.sequence + 1, timezone.now()
     source.save(update_fields=["sequence", "withdrawn_at"])

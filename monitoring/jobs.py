@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from monitoring import assets, imports, leases, monitors, parquet, scoring
 from monitoring.engine import pipeline
+from monitoring.engine.times import END, micros
 from monitoring.models import Asset, AuditEntry, Job, TrainedModel, WindowChunk
 from monitoring.models.base import from_json, to_json
 from monitoring.models.monitors import Weights
@@ -38,6 +39,9 @@ def train(job: Job, lease: leases.Lease) -> None:
     """Fit a model and score the history with it, out of sight. Only the last transaction makes it count."""
     asset, order = job.asset, from_json(monitors.Order, job.params)
     training = order.settings.training
+    if asset.pruned_until:
+        asset.require_readings(training.train_from or training.train_until or END, "Choose a later training range.")
+        training = replace(training, train_from=training.train_from or micros(asset.pruned_until) + 1)
     with lease.commit(stage="Training", progress=0):
         asset.trained_models.filter(monitors=None).delete()  # left by an attempt that failed
     maintenance = [period.span for period in asset.maintenance.all()]

@@ -37,6 +37,10 @@ def settings_of(asset: Asset) -> Settings:
     return asset.monitor.settings if asset.monitor else from_json(Settings, asset.first_settings or {})
 
 
+def declared_signals(asset: Asset) -> tuple[SignalSpec, ...]:
+    return tuple(spec for signal in asset.signals.all() if (spec := signal.spec) != SignalSpec(signal.name))
+
+
 def configure(
     asset: Asset, settings: Settings, labels: Labels, author: Any, reason: str, *, retrain: bool = False
 ) -> Monitor | Job:
@@ -50,8 +54,7 @@ def configure(
 def order_training(asset: Asset, order: Order, author: Any) -> Job:
     """Queue a training with the signals as they are declared now. Known events count as confirmed."""
     settings, live = order.settings, asset.monitor
-    declared = tuple(spec for signal in asset.signals.all() if (spec := signal.spec) != SignalSpec(signal.name))
-    settings = replace(settings, training=replace(settings.training, signals=declared))
+    settings = replace(settings, training=replace(settings.training, signals=declared_signals(asset)))
     if live and not settings.target and settings.rules.threshold == live.rules.threshold:
         settings = replace(settings, target=live.target)  # the threshold was found for the old model
     events = tuple(Span(event.span.start - 1, event.span.end) for event in asset.events.all())
@@ -72,6 +75,9 @@ def draft(model: TrainedModel, rules: Rules, target: Target | None) -> Monitor:
 @transaction.atomic
 def save_version(monitor: Monitor, author: Any, reason: str, candidate: bool = False) -> Monitor:
     monitor.asset = asset = assets.lock(monitor.model.asset)
+    if not asset.monitor or asset.monitor.model_id != monitor.model.pk:
+        layout = monitor.model.layout
+        asset.require_readings(layout.train_until - layout.lookback, "This model would need them: train a new one.")
     monitor.number = asset.monitors.aggregate(last=Max("number", default=0))["last"] + 1
     monitor.author, monitor.reason = author, reason[:500]
     monitor.scored_until = monitor.model.scored_until

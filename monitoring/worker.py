@@ -36,7 +36,7 @@ def advance(asset: Asset, monitor: Monitor, lease: leases.Lease) -> None:
         model.save(update_fields=["rescored_from"])
         if asset.fed_at:
             compaction.compact_readings(asset, model.watermark)
-            compaction.compact_scores(model)
+            compaction.compact_scores(asset, model)
     caught_up.send_robust(Asset, asset=asset)
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from django.db import models
 from django.utils import timezone
 
+from monitoring.engine.errors import Refusal
 from monitoring.engine.layout import DEFAULT_WINDOW, Kind, SignalSpec
 from monitoring.engine.times import micros
 from monitoring.models.base import Leased, Period, author_field
@@ -45,6 +46,7 @@ class Asset(Leased):
     readings = models.BigIntegerField(default=0)  # distinct timestamps
     first_reading_at = models.DateTimeField(null=True)
     last_reading_at = models.DateTimeField(null=True)
+    pruned_until = models.DateTimeField(null=True)  # see `monitoring.retention`
     fed_at = models.DateTimeField(null=True)  # when the last live batch arrived; None if never fed live
     intensity = models.FloatField(null=True)  # of the last scored window
 
@@ -70,6 +72,11 @@ class Asset(Leased):
     @property
     def silent(self) -> bool:
         return self.fed_at is not None and timezone.now() - self.fed_at >= self.silence_limit
+
+    def require_readings(self, since: int, fix: str) -> None:
+        if self.pruned_until and since <= micros(self.pruned_until):
+            date = f"{self.pruned_until:%Y-%m-%d %H:%M} UTC"
+            raise Refusal(f"The readings of {self} up to {date} are past the retention period. {fix}")
 
     @property
     def caught_up(self) -> bool:
