@@ -89,6 +89,7 @@ class Migration(migrations.Migration):
                 ('readings', models.BigIntegerField(default=0)),
                 ('first_reading_at', models.DateTimeField(null=True)),
                 ('last_reading_at', models.DateTimeField(null=True)),
+                ('pruned_until', models.DateTimeField(null=True)),
                 ('fed_at', models.DateTimeField(null=True)),
                 ('intensity', models.FloatField(null=True)),
                 ('sequence', models.BigIntegerField(default=0)),
