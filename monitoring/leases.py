@@ -5,7 +5,6 @@ import secrets
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
@@ -54,7 +53,7 @@ class Lease:
             connection.close()
 
     def give_up(self, error: str, attempts: int) -> None:
-        pause = timedelta(seconds=2 ** (attempts - 1))
+        pause = settings.LEASE * 2**attempts / 32
         attempts += attempts == MAX_ATTEMPTS
         self.row.update(error=error, attempts=attempts, lease_token=0, leased_until=timezone.now() + pause)
 

@@ -11,6 +11,7 @@ from django.contrib.sessions.backends.db import SessionStore
 from django.core.wsgi import get_wsgi_application
 from django.db import connection
 from django.http import parse_cookie
+from django.urls import reverse
 from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser
 
@@ -60,4 +61,5 @@ def create(listener: socket.socket) -> Any:
         **forwarded if settings.PROXY else {},
     )
     server.channel_class = Channel
+    reverse("login")  # imports every view now, not while the first request waits
     return server

@@ -7,6 +7,7 @@ from hypothesis import settings as hypothesis_settings
 
 from sentinel.models import Token, User
 from tests import plants
+from tests.services import broker, postgres  # noqa: F401
 from tests.sites import PASSWORD, Site, new_site, site  # noqa: F401
 
 ROOT = Path(__file__).parent.parent

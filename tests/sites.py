@@ -24,11 +24,26 @@ def eventually(condition, seconds=120):
     """Wait for a true result, and return it. A server that is not there yet counts as false."""
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
-        with suppress(requests.ConnectionError):
+        with suppress(requests.RequestException):
             if result := condition():
                 return result
         time.sleep(0.1)
     raise AssertionError(f"Still false after {seconds} s")
+
+
+def processes():
+    """Those that are alive, as (id, parent's id, command line)."""
+    table = subprocess.check_output(["ps", "-A", "-ww", "-o", "pid=,ppid=,state=,args="], text=True)
+    rows = (line.split(maxsplit=3) for line in table.splitlines())
+    return [(int(pid), int(parent), command) for pid, parent, state, command in rows if state[0] != "Z"]
+
+
+def children(process, naming=""):
+    return {pid for pid, parent, command in processes() if parent == process.pid and naming in command}
+
+
+def all_ended(pids):
+    return pids.isdisjoint(pid for pid, *_ in processes())
 
 
 class Site:
@@ -48,6 +63,10 @@ class Site:
         assert "Traceback" not in done.stderr, done.stderr
         assert done.returncode == 0 or not check, done.stderr
         return done
+
+    def python(self, code):
+        """Run code on the site, with its models imported. Returns what it prints."""
+        return self.run("shell", "--verbosity", "0", "--command", code).stdout
 
     def spawn(self, *args):
         """Start a command, with its output in `log`."""
@@ -111,7 +130,7 @@ def new_site(tmp_path):
     for site in sites:
         site.stop()
         if site.log.exists():
-            print(site.log.read_text())  # pytest shows it if the test failed
+            print(site.log.read_text()[-10_000:])  # pytest shows it if the test failed
 
 
 @pytest.fixture
