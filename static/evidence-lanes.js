@@ -98,8 +98,8 @@
     if (values.length) {
       for (const value of roundValues(range)) ticks.push([place(value), binary ? (value ? "on" : "off") : short(value)]);
     }
-    if (behind) strokes.readings.addSeries(behind, place, lane.digital);
-    if (!judged) return strokes.actual.addSeries(front, place, lane.digital);
+    if (behind) strokes.readings.addSeries(behind, place, lane.digital || lane.held);
+    if (!judged) return strokes.actual.addSeries(front, place, lane.digital || lane.held);
 
     // A window's summary belongs to all of the window; a single reading belongs to its end, and the band centres on it.
     const single = !lane.summarised || lane.statistic === "last";

@@ -58,7 +58,7 @@
 
     annotate() {
       const { tracks, episode, unscored = [], heat, signals } = this.data;
-      const shade = (kind, start, end, text = "") => this.place(make("div", kind, make("span", "", text)), start, end);
+      const shade = (kind, start, end, text = "") => this.place(make("div", `${kind}-shade`, make("span", "", text)), start, end);
       const maintenance = tracks.find((track) => track.name === "Maintenance")?.marks ?? [];
       this.part(".shades").replaceChildren(
         ...unscored.map(([start, end, reason]) => shade(reason === "Training" ? "training" : "gap", start, end, reason)),

@@ -19,7 +19,7 @@ from review.evidence.series import Series, Thinner, plain
 
 POINTS, POINTS_IN_ALL = 480, 2400  # for one series, and for one kind of series over all lanes
 HEAT_ROWS = 16
-QUICK_CHUNKS = 24  # over more chunks of readings than this, windows stand in for them until someone asks
+QUICK_CELLS = 5_000_000  # over more stored values than this, windows stand in for readings until someone asks
 REASONS = {
     UNSEEN: "No data",
     WindowState.LOW_COVERAGE: "Too few readings",
@@ -69,6 +69,7 @@ class Figure:
                 "statistic": lane.statistic,
                 "level": lane.statistic in (*LEVELS, "last"),  # on the same scale as its readings
                 "digital": self.specs[lane.signal.name].kind == Kind.DIGITAL,
+                "held": bool(self.specs[lane.signal.name].hold),
             }
             for lane in self.lanes
         ]
@@ -80,6 +81,8 @@ class Figure:
         if readings := self.readings(all_readings or not self.windows_suffice()):
             for lane, series in zip(lanes, readings, strict=True):
                 lane["readings"] = series
+                if not self.specs[lane["signal"]].kind:  # training has yet to tell
+                    lane["digital"] = set(series["y"]) - {None} == {0, 1}
         return data
 
     def windows_suffice(self) -> bool:
@@ -94,7 +97,7 @@ class Figure:
         reach = max(gaps.values(), default=0)
         after, until = self.span.start - reach - 1, self.span.end + reach
         history = imports.history(self.asset, after, until, list(self.specs))
-        if not self.lanes or (len(history.pieces) > QUICK_CHUNKS and not at_any_cost):
+        if not self.lanes or (sum(piece.cells for piece in history.pieces) > QUICK_CELLS and not at_any_cost):
             return []
         thinners = {name: Thinner(self.span, self.points, gap or None) for name, gap in gaps.items()}
         for frame in history.frames(after, until):

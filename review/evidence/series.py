@@ -28,7 +28,7 @@ class Thinner:
     """
 
     def __init__(self, span: Span, points: int = POINTS, gap: int | None = None) -> None:
-        self.start, self.step, self.gap = span.start, max(1, 2 * (span.end - span.start) // points), gap
+        self.span, self.step, self.gap = span, max(1, 2 * (span.end - span.start) // points), gap
         self.times: Times = np.empty(0, np.int64)
         self.values: Floats = np.empty(0)
         self.after_gap = np.empty(0, bool)
@@ -44,7 +44,10 @@ class Thinner:
         after_gap = pauses > max(self.gap or END, self.step)
         keep = after_gap | np.append(after_gap[1:], True)
         keep[0] = True
-        starts = np.flatnonzero(np.diff((times - self.start) // self.step, prepend=-END))
+        # All that lies beyond an edge is one step, of which the nearest reading lets the line cross that edge.
+        start, end = self.span
+        keep[np.clip(np.searchsorted(times, [start, end + 1]) - [1, 0], 0, len(times) - 1)] = True
+        starts = np.flatnonzero(np.diff((np.clip(times, start - 1, end + 1) - start) // self.step, prepend=-END))
         counts = np.diff(starts, append=len(times))
         for extreme in (np.minimum, np.maximum):
             reached = np.flatnonzero(values == np.repeat(extreme.reduceat(values, starts), counts))

@@ -65,7 +65,7 @@ def asked_for(request: HttpRequest, asset: Asset) -> dict[str, str]:
 def usual_signals(asset: Asset) -> dict[str, str]:
     """Those that led the latest episodes, and then the first in the asset's own order."""
     leading = [name for episode in asset.episodes.order_by("-end")[:20] for name in episode.top_signals[:1]]
-    names = dict.fromkeys([*leading, *asset.signals.values_list("name", flat=True)[:USUAL_SIGNALS]])
+    names = dict.fromkeys([*leading, *asset.signals.exclude(kind="ignored").values_list("name", flat=True)])
     return dict.fromkeys(list(names)[:USUAL_SIGNALS], "")
 
 

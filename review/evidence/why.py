@@ -23,7 +23,7 @@ def why(episode: Episode) -> str:
     if episode.band == "low":
         return f"{rank}, with low severity: it lasted {length} and peaked at {peak}."
     doublings = (episode.severity - severity(np.array(episode.peak_intensity), np.array(0.0))) / DOUBLING
-    if doublings > 2:  # its length adds over three times what its peak alone would give
+    if doublings > 3:
         return f"{rank}, mainly for how long it stayed high: {length}, with a peak of {peak}."
     if doublings > 1:
         return f"{rank}, for both its peak, {peak}, and its length, {length}."

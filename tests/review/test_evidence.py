@@ -177,6 +177,12 @@ def test_an_untrained_asset_shows_its_readings_and_what_it_still_needs(db, clien
     assert len(chart(asset, 0, 3, "pressure").json()["lanes"][0]["readings"]["y"]) == 180
 
 
+def test_an_untrained_on_off_signal_is_drawn_as_digital(db, chart):
+    asset, _ = assets.get_or_create("new")
+    imports.store_batch(asset, plants.readings(hours=3), Report())
+    assert [lane["digital"] for lane in chart(asset, 0, 3, "valve", "pressure").json()["lanes"]] == [True, False]
+
+
 def test_a_missed_event_is_read_in_the_users_zone(asset, client, analyst):
     client.force_login(analyst)
     client.cookies["zone"] = "Asia/Tokyo"

@@ -61,6 +61,13 @@ def test_however_a_series_arrives_its_extremes_and_wide_gaps_are_kept(seed, coun
     assert series["x"] == sorted(series["x"]) and len(shown) <= 400 + 4 * parts
 
 
+def test_a_line_crosses_the_edges_of_its_range_without_carrying_all_beyond_them():
+    thinner = Thinner(Span(5000 * MINUTE + 1, 5001 * MINUTE - 1))
+    thinner.add(minutes(10_000), np.random.default_rng(0).normal(size=10_000))
+    times = thinner.series()["x"]
+    assert {5000 * 60_000, 5001 * 60_000} < set(times) and len(times) <= 8
+
+
 def test_a_history_gives_what_its_readings_would_at_once():
     values = np.random.default_rng(0).normal(size=5000)
     frame = Frame(minutes(5000), {"a": values})
