@@ -28,6 +28,7 @@ from monitoring.readers.report import SEPARATORS
 from monitoring.readers.values import commonest_mark, plain, readings_of
 
 BLOCK_BYTES = 4 * 2**20
+FEW_BYTES = 4096  # Arrow starts a thread for each call, which a live batch is too small to repay
 QUOTED_LINES = 20  # a quote still open after so many lines is a stray one
 THREADS = 2
 
@@ -155,7 +156,7 @@ class Delimited:
 
     def _parse(self, raw: bytes, numeric: list[int], mark: str) -> tuple[Iterable[Block], int]:
         names = [str(i) for i in range(self.usual_width)]
-        for typed in numeric, []:
+        for typed in (numeric, []) if len(raw) > FEW_BYTES else ():
             try:
                 table = pa.csv.read_csv(
                     pa.BufferReader(raw),

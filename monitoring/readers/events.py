@@ -1,6 +1,7 @@
 """Known events from a file, and single times as people type them."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -14,15 +15,13 @@ from monitoring.readers.delimited import encoding_of, lines_of, separators_in, s
 from monitoring.readers.habits import Habits
 from monitoring.readers.layout import Row, clean_name, role
 from monitoring.readers.options import ReadOptions
-from monitoring.readers.spellings import is_count, is_date, read_stamps
+from monitoring.readers.spellings import is_date, read_stamps
 from monitoring.readers.zones import Clock, zone_named
 
-START = re.compile(
-    r"(?i)(\w+[ _])?(start|begin|from|von|début)(ed|n)?([ _]?(at|time|date|datetime|timestamp))?( ?\(.*\)|[ _]utc)?"
-)
-END = re.compile(
-    r"(?i)(\w+[ _])?(end|stop|finish|until|to|bis|fin)(ed|e)?([ _]?(at|time|date|datetime|timestamp))?( ?\(.*\)|[ _]utc)?"
-)
+SUFFIX = r"([ _]?(at|time|date|datetime|timestamp))?( ?\(.*\)|[ _]utc)?"
+START = re.compile(rf"(?i)(\w+[ _])?(start|started|begin|beginn|from|von|début){SUFFIX}")
+END = re.compile(rf"(?i)(\w+[ _])?(end|ended|stop|finish|until|to|bis|ende|fin){SUFFIX}")
+NOT_EVENTS = "Check that this is a list of events."
 NAME = re.compile(r"(?i)name|event|type|title|failure|fault|label|description")
 YEAR = 365 * DAY
 
@@ -37,21 +36,20 @@ def parse_time(text: str, options: ReadOptions) -> int:
 
 
 def read_events(path: Path | str, options: ReadOptions) -> list[tuple[Span, str]]:
-    """Events in order of their start, with their names. Both ends belong to an event, and a bare date is a whole day."""
+    """Events in order, with their names. Both ends belong to an event, and a bare date is a whole day."""
     header, start, end, rows = _table(Path(path))
-    limits.check(len(rows), limits.EVENTS, "The number of events", "Check that this is a list of events.")
     rows = [(line, cells + [""] * (len(header) - len(cells))) for line, cells in rows]
-    # Units, totals and fences have no digit where the times stand; a mistyped time has, and is refused.
+    # Units and totals have no time. A mistyped time is refused, since a dropped event would go unnoticed.
     rows = [
         (line, cells)
         for line, cells in rows
-        if re.search(r"\d", cells[start] + cells[end]) and not _is_total(cells, start, end)
+        if re.search(r"\d.*[-/.: ].*\d|\d{5}", cells[start][:80] + cells[end][:80])
     ]
     if not rows:
         raise Refusal("The file lists no events. Add a row with the start and end of each.")
     times = _instants([(line, cells[i]) for line, cells in rows for i in (start, end)], options, header[start])
     others = [
-        i for i in range(len(header)) if i not in (start, end) and role(header[i]) not in ("row number", "unnamed")
+        i for i, name in enumerate(header) if i not in (start, end) and role(name) not in ("row number", "unnamed")
     ]
     name = next((i for i in others if NAME.search(header[i])), others[0] if others else None)
     events = []
@@ -64,40 +62,27 @@ def read_events(path: Path | str, options: ReadOptions) -> list[tuple[Span, str]
     return sorted(events)
 
 
-def _is_total(cells: list[str], start: int, end: int) -> bool:
-    return any(cell.lower().startswith(("total", "sum")) for cell in cells) and not any(
-        is_date(cells[i]) or is_count(cells[i]) for i in (start, end)
-    )
-
-
 def _table(path: Path) -> tuple[list[str], int, int, list[Row]]:
+    """The header, its start and end columns, and the rows below it."""
+    for rows in _candidates(path):
+        for at, (_, cells) in enumerate(rows[:100]):
+            limits.check_columns(len(header := [cell[:80] for cell in cells]))
+            starts, ends = ([i for i, name in enumerate(header) if each.fullmatch(name)] for each in (START, END))
+            if len(starts) != 1 or any(map(is_date, header)):
+                continue
+            if len(ends) == 1 or (not ends and all(sum(map(is_date, below)) < 2 for _, below in rows[at : at + 100])):
+                return header, starts[0], (ends or starts)[0], rows[at + 1 :]
+    raise Refusal("No events were found. The file needs one “start” and one “end” column, and a row for each event.")
+
+
+def _candidates(path: Path) -> Iterator[list[Row]]:
     with unpacked(path) as members:
         for member in members:
-            limits.check(
-                member.path.stat().st_size,
-                limits.BODY_BYTES,
-                "The size of an event file in bytes",
-                "Check that this is a list of events.",
-            )
+            limits.check(member.path.stat().st_size, limits.BODY_BYTES, "The size of the file in bytes", NOT_EVENTS)
             raw = member.path.read_bytes()
             lines = lines_of(raw.decode(encoding_of(raw), errors="replace"))
-            limits.check(len(lines), 2 * limits.EVENTS, "The number of lines", "Check that this is a list of events.")
-            for separator in separators_in(lines):
-                rows = list(split(lines, separator))
-                for at, (_, header) in enumerate(rows[:100]):
-                    starts, ends = (
-                        [i for i, name in enumerate(header) if pattern.fullmatch(name[:80])] for pattern in (START, END)
-                    )
-                    instants = (
-                        len(starts) == 1
-                        and not ends
-                        and not any(sum(map(is_date, cells)) > 1 for _, cells in rows[at:100])
-                    )
-                    if (len(starts) == len(ends) == 1 or instants) and not any(map(is_date, header)):
-                        return header, starts[0], (ends or starts)[0], rows[at + 1 :]
-    raise Refusal(
-        "No events were found. The file needs a header with one “start” and one “end” column, then a row for each event."
-    )
+            limits.check(len(lines), limits.EVENTS, "The number of lines", NOT_EVENTS)
+            yield from (list(split(lines, separator)) for separator in separators_in(lines))
 
 
 def _instants(cells: list[tuple[int, str]], options: ReadOptions, header: str = "") -> Times:

@@ -6,6 +6,7 @@ Roles go by name, and by content only for times, so that a batch of six rows is 
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TypeAlias
@@ -19,21 +20,25 @@ from monitoring.readers.values import BAD_QUALITY, GOOD_QUALITY, WORDS
 Row: TypeAlias = tuple[int, list[str]]  # a line number and its stripped cells
 
 HEAD_ROWS = 300
-ROLES = {
-    "time": "(source|event|sample|local|utc)?(date)?time(stamp)?(utc|local|ms|s)?|ts|t|epoch(ms)?|unix(time)?|"
+ROLES = {  # names in lower case, without spaces, punctuation or a bracketed unit
+    "time": "(source|event|sample|local|utc)?(date)?time(stamp|string)?(utc|local|ms|s)?|ts|t|epoch(ms)?|unix(time)?|"
     "date(utc)?|datum|zeit(stempel|punkt)?|uhrzeit|fecha|hora|heure|horodatage",
-    "tag": "(tag|signal|sensor|variable|var|parameter|metric|channel|point|item|node)(name|id|path)?|name|field|key|messstelle",
+    "tag": "(tag|signal|sensor|variable|var|parameter|metric|channel|point|item|node)(name|id|path)?|name|field|key|"
+    "messstelle",
     "value": "(var|tag|sensor|num|numeric|float)?val(ue)?|reading|(mess)?wert|valeur|valor",
     "quality": "(opc|data)?quality(code|flag)?|qualität|status(code)?|validity",
     "unit": "(eng)?units?|uom|einheit",
-    "device": "(serial|device|asset|machine|equipment|site|station|plant|meter|logger|well)(id|name|no|number)?|unitid",
+    "device": "(serial|device|asset|machine|equipment|site|station|plant|meter|logger|well)(id|name|no|number)|"
+    "serial|device|asset|machine|equipment|site|station|plant|unitid",
     "row number": "unnamed0.*|row(id|no|number)?|index(level0)?|idx|id|nr|record(id|no)?|seq(uence)?|sno|#",
     "label": "normalattack|attacklab(le|el).*",
     "remark": "comments?|notes?|remarks?|description|kommentar|bemerkung",
 }
+OWN_QUALITY = re.compile(r"(.+?)[ _.:-]*[(\[]?(quality|status|q)[)\]]?", re.IGNORECASE)
 TIMELY = re.compile(r"time|date|zeit|datum|stamp|epoch|utc|fecha|hora|heure|tijd", re.IGNORECASE)
+PLAIN_CLOCK = re.compile(r"\d\d?:\d\d\b.*")
 CLOCK = re.compile(r"(1899-12-3\d |1900-01-01 |1970-01-01 )?\d\d?[:.]\d\d\b.*|\d{6}")
-NUMERIC = re.compile(r"[-+−(]?[\d.,' ]*\d[\d.,]*([eE][-+]?\d+)?[-)]?")
+NUMERIC = re.compile(r"[-+−(]?[.,]?\d[\d.,' ]*([eE][-+]?\d+)?[-)]?")
 CALENDAR = ["year", "month", "day", "hour", "minute", "second"]
 SPREADSHEET_DAMAGE = (
     "is what a spreadsheet leaves of a timestamp when it saves the cell as shown: the date or the hour is lost."
@@ -76,6 +81,7 @@ def role(name: str) -> str:
     return next((role for role, pattern in ROLES.items() if re.fullmatch(pattern, bare)), "")
 
 
+@lru_cache(maxsize=8192)
 def clean_name(name: str) -> str:
     limits.check(len(name), limits.NAME_LENGTH, f"The length of the name “{name[:40]}…”", "Shorten it.")
     return " ".join("".join(c if c.isprintable() else " " for c in unicodedata.normalize("NFC", name)).split())
@@ -83,26 +89,15 @@ def clean_name(name: str) -> str:
 
 def find_layout(rows: list[Row], options: ReadOptions, headed: bool = False) -> Layout:
     """`headed` says that the first row is the header, as in formats that name their columns."""
-    rows = [row for row in rows if any(row[1])]
-    limits.check(
-        max((len(cells) for _, cells in rows), default=0),
-        limits.COLUMNS,
-        "The number of columns",
-        "Split the signals over several assets.",
-    )
+    rows = [(line, [cell[: limits.CELL_LENGTH] for cell in cells]) for line, cells in rows if any(cells)]
+    limits.check_columns(max((len(cells) for _, cells in rows), default=0))
+    # Titles, group names and units look like headers too. The header has a time's name and the most names.
     best: tuple[tuple[bool, int], int, list[int]] | None = None
     for at, (_, cells) in enumerate(rows[: 1 if headed else None]):
-        if not headed and (any(map(is_date, cells)) or NUMERIC.fullmatch(cells[0])):
+        if len(cells) < 2 or (not headed and (any(map(is_date, cells)) or NUMERIC.fullmatch(cells[0]))):
             continue
-        rank = (
-            any(role(cell) == "time" or TIMELY.search(cell) for cell in cells if len(cell) < 80),
-            len(set(cells) - {""}),
-        )
-        if (
-            (not best or rank > best[0])
-            and len(cells) > 1
-            and (time := _time_columns(cells, rows[at + 1 : at + 30], options))
-        ):
+        rank = any(map(_timely, cells)), len(set(cells) - {""})
+        if (not best or rank > best[0]) and (time := _time_columns(cells, rows[at + 1 : at + 30], options)):
             best = rank, at, time
     if not best:
         raise _why_not(rows)
@@ -122,36 +117,36 @@ def find_layout(rows: list[Row], options: ReadOptions, headed: bool = False) -> 
     return layout
 
 
-def _time_columns(header: list[str], rows: list[Row], options: ReadOptions) -> list[int]:
-    def holds(column: int, test: object) -> bool:
-        return any(test(cells[column]) for _, cells in rows if column < len(cells))  # type: ignore[operator]
+def _timely(name: str) -> bool:
+    return bool(TIMELY.search(name)) or role(name) == "time"
 
-    columns = [i for i, name in enumerate(header) if len(name) < 200 and not options.ignores(name)]
-    lower = [name.lower() for name in header]
-    named = [i for i in columns if role(header[i]) == "time"]
-    timely = named + [i for i in columns if i not in named and TIMELY.search(header[i])]
-    if rows and not named and set(CALENDAR[:3]) <= set(lower):
-        return [lower.index(part) for part in CALENDAR if part in lower]
-    ranked = [(i, is_date) for i in named] + [(i, is_count) for i in named]
-    ranked += [(i, is_date) for i in timely + columns] + [(i, is_count) for i in timely]
+
+def _time_columns(header: list[str], rows: list[Row], options: ReadOptions) -> list[int]:
+    def holds(column: int, test: Callable[[str], object]) -> bool:
+        return any(test(cells[column]) for _, cells in rows if column < len(cells))
+
+    def has_clock(cell: str) -> bool:
+        return is_date(cell) and ":" in cell.replace("00:00:00", "")
+
+    columns = [i for i, name in enumerate(header) if not options.ignores(name)]
+    timely = sorted((i for i in columns if _timely(header[i])), key=lambda i: role(header[i]) != "time")[:10]
+    named = [i for i in timely if role(header[i]) == "time"]
+    parts = {header[i].lower(): i for i in columns}
+    calendar = [parts[part] for part in CALENDAR if part in parts]
+    if rows and not named and parts.keys() >= set(CALENDAR[:3]):
+        return calendar
+    # A number is a time only under a time's name, and T is a temperature too.
+    ranked = [(i, is_date) for i in named] + [(i, is_count) for i in named if header[i] != "T"]
+    ranked += [(i, is_date) for i in timely + columns[:5] + columns[-2:]] + [(i, is_count) for i in timely]
     time = next((i for i, test in ranked if holds(i, test)), None)
-    if time is None:
-        return []
-    if holds(time, lambda cell: is_date(cell) and re.search(r"\d:\d", cell.replace("00:00:00", ""))):
-        return [time]
+    if time is None or holds(time, has_clock):
+        return [] if time is None else [time]
     for i in timely + [i for i in columns if abs(i - time) == 1]:
-        if i != time and holds(i, lambda cell: CLOCK.fullmatch(cell) and (":" in cell or i in named)):  # noqa: B023
+        if i != time and holds(i, CLOCK.fullmatch if i in named else PLAIN_CLOCK.fullmatch):
             return [time, i]
-        if i in named and i != time and holds(i, lambda cell: is_date(cell) and ":" in cell):
+        if i in named and holds(i, has_clock):
             return [i]
-    return [
-        time,
-        *(
-            lower.index(part)
-            for part in CALENDAR[3:]
-            if part in lower and role(header[time]) == "time" and "dat" in lower[time]
-        ),
-    ]
+    return [time, *calendar] if header[time].lower() == "date" and calendar[:1] == [parts.get("hour")] else [time]
 
 
 def _is_caption(cells: list[str], time: int) -> bool:
@@ -167,7 +162,7 @@ def _why_not(rows: list[Row]) -> Refusal:
             return Refusal(f"Line {line}: the time “{damaged}” {SPREADSHEET_DAMAGE}")
     for at, (_, header) in enumerate(rows):
         for column, name in enumerate(header):
-            if len(header) > 1 and len(name) < 80 and (role(name) == "time" or TIMELY.match(name)):
+            if len(header) > 1 and (role(name) == "time" or TIMELY.match(name)):
                 if at + 1 == len(rows):
                     return NoTable("The file has a header but no rows of readings. Export it again.")
                 line, cells = rows[min(at + 2, len(rows) - 1)]
@@ -198,66 +193,84 @@ def _names(header: list[str], above: list[str]) -> list[str]:
 
 
 def _assign(layout: Layout, options: ReadOptions) -> None:
-    names = layout.names
-    cells = list(zip(*layout.sample, strict=False))
-    roles = {
-        i: "ignored" if options.ignores(name) else role(name) for i, name in enumerate(names) if i not in layout.time
-    }
-
-    def having(wanted: str) -> list[int]:
-        return [i for i in roles if roles[i] == wanted]
-
-    def wordy(column: int) -> bool:
-        return any(cells[column]) and not any(NUMERIC.fullmatch(c) or c.lower() in WORDS for c in cells[column] if c)
-
-    def marks_quality(column: int) -> bool:
-        return any(GOOD_QUALITY.search(c) or BAD_QUALITY.search(c) for c in map(str.lower, cells[column]))
-
-    for i in roles:
-        if roles[i] in ("", "time", "unnamed") and any(map(is_date, cells[i][:3])):
-            roles[i] = "another time"
-        elif roles[i] == "time" and len(names[i]) == 1:
-            roles[i] = ""  # T is a temperature too
-    values, tags = having("value"), sorted(having("tag"), key=lambda i: (not wordy(i), names[i].lower() == "name"))
-    if len(values) == 1 and not tags:
-        tags = [i for i in having("") if wordy(i) and not marks_quality(i) and not any(wordy(j) for j in values)][:1]
-        tags = tags if len(having("")) == 1 else []
-    elif len(tags) == 1 and not values and len(having("")) == 1 and wordy(tags[0]):
-        values = having("")
-    if long := bool(tags) and len(values) == 1:
-        layout.tag, layout.signals = tags[0], values
-        layout.unit = next(iter(having("unit")), None)
-        del roles[tags[0]], roles[values[0]]
-    shared = [
-        i
-        for i in having("quality")
-        if (values and "qual" in names[i].lower())
-        or (long and not wordy(i))
-        or ((values or "qual" in names[i].lower()) and marks_quality(i))
-    ]
-    own = {}
-    for i in having(""):
-        match = re.fullmatch(r"(.+?)[ _.:-]*[(\[]?(quality|status|q)[)\]]?", names[i], re.IGNORECASE)
-        if match and (match[2].lower() == "quality" or marks_quality(i)):
-            own |= {j: i for j in roles if j != i and re.sub(r"(?i)[ _.:-]+value$", "", names[j]) == match[1]}
-    shared.sort(key=lambda i: "qual" not in names[i].lower())
+    names, cells = layout.names, list(zip(*layout.sample, strict=False))
+    roles = {i: role(name) for i, name in enumerate(names) if i not in layout.time}
     for i, kind in roles.items():
-        if i in shared[:1] or i in own.values():
+        if options.ignores(names[i]):
+            roles[i] = "ignored"
+        elif kind in ("", "time", "unnamed") and any(map(is_date, cells[i][:3])):
+            roles[i] = "another time"
+        elif names[i].lower() == "id" and _wordy(cells[i]):
+            roles[i] = "tag"
+        elif kind == "time":
+            roles[i] = "" if len(names[i]) <= 2 else "another time"  # T and TS are temperatures too
+    if long := _tag_and_value(roles, names, cells):
+        layout.tag, layout.signals = long[0], [long[1]]
+        layout.unit = next((i for i in roles if roles[i] == "unit"), None)
+    shared, own = _quality(roles, names, cells, bool(long))
+    taken = {*long, *own.values(), shared}
+    for i, kind in roles.items():
+        if i in taken:
             continue
+        if kind == "tag" and (long or _wordy(cells[i]) or names[i].lower().endswith("id")):
+            kind = "device"
         if kind == "unnamed":
-            if any(cells[i]):
-                layout.left_out[f"column {i + 1}"] = "no name"
+            layout.left_out |= {f"column {i + 1}": "no name"} if any(cells[i]) else {}
         elif not long and kind in ("", "value", "quality", "tag", "unit"):
             layout.signals.append(i)
-            layout.others += [i] if wordy(i) else []
+            layout.others += [i] if kind in ("tag", "unit") or _wordy(cells[i]) else []
         else:
-            layout.left_out[names[i]] = {"": "not part of a long table", "time": "another time"}.get(kind, kind)
+            layout.left_out[names[i]] = kind or "not part of a long table"
             layout.devices += [i] if kind == "device" else []
-            layout.others += [i] if kind in ("", "tag", "row number") else []
-    layout.quality = dict.fromkeys(layout.signals if shared else [], shared[0] if shared else 0) | own
+            layout.others += [i] if not kind or names[i].lower() == "id" else []
+    layout.quality = ({} if shared is None else dict.fromkeys(layout.signals, shared)) | own
     if not layout.signals:
         raise NoTable(f"There is no column of readings beside “{layout.time_name}”. Check the header and --ignore.")
-    times = sorted(layout.time[:1] + having("another time"))
-    if len(layout.time) == 1 and len(times) == len(layout.signals) > 1 and [i + 1 for i in times] == layout.signals:
+    times = sorted(layout.time + [i for i in roles if roles[i] == "another time"])
+    if len(times) > 1 and [i + 1 for i in times] == layout.signals:
         layout.own_time = {i + 1: i for i in times}
         layout.left_out = {name: why for name, why in layout.left_out.items() if why != "another time"}
+
+
+def _wordy(cells: tuple[str, ...]) -> bool:
+    return any(cells) and not any(NUMERIC.fullmatch(cell) or cell.lower() in WORDS for cell in cells if cell)
+
+
+def _tag_and_value(roles: dict[int, str], names: list[str], cells: list[tuple[str, ...]]) -> list[int]:
+    """The two columns of a long table. One of them may go by any name, if it is the only column left."""
+    values, tags, rest = ([i for i in roles if roles[i] == kind] for kind in ("value", "tag", ""))
+    tags.sort(key=lambda i: (not _wordy(cells[i]), names[i].lower().startswith(("name", "id", "sensor", "node"))))
+    if len(rest) == 1 and not tags and _wordy(cells[rest[0]]) and not _marks_quality(cells[rest[0]]):
+        tags = rest
+    elif len(rest) == len(tags) == 1 and not values and _wordy(cells[tags[0]]):
+        values = rest
+    return [tags[0], values[0]] if tags and len(values) == 1 else []
+
+
+def _marks_quality(cells: tuple[str, ...]) -> bool:
+    return any(GOOD_QUALITY.search(cell) or BAD_QUALITY.search(cell) for cell in map(str.lower, cells))
+
+
+def _quality(
+    roles: dict[int, str], names: list[str], cells: list[tuple[str, ...]], long: bool
+) -> tuple[int | None, dict[int, int]]:
+    """The quality column of the whole row, and those of single signals. A “status” may be a signal instead."""
+    valued, shared, own = "value" in roles.values(), [], {}
+    columns = {re.sub(r"(?i)[ _.:-]+value$", "", names[i]): i for i in roles}
+    for i, kind in roles.items():
+        called = "qual" in names[i].lower()
+        if kind == "quality":
+            if (
+                (valued and called)
+                or (long and not _wordy(cells[i]))
+                or ((valued or called) and _marks_quality(cells[i]))
+            ):
+                shared.append((not called, i))
+        elif (
+            not kind
+            and (match := OWN_QUALITY.fullmatch(names[i]))
+            and match[1] in columns
+            and (called or _marks_quality(cells[i]))
+        ):
+            own[columns[match[1]]] = i
+    return min(shared)[1] if shared else None, own

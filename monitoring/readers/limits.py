@@ -16,6 +16,7 @@ ARCHIVE_DEPTH = 2
 SIGNALS = 2_000
 COLUMNS = 2 * SIGNALS + 100  # each signal may bring its own time or quality
 NAME_LENGTH = 200
+CELL_LENGTH = NAME_LENGTH + 1  # as much of a cell as is ever needed
 LINE_BYTES = 1 * MB
 JSON_DEPTH = 16
 JSON_CONTAINERS = 500_000
@@ -30,3 +31,7 @@ FRAME_CELLS = 4_000_000  # no limit on input: longer files come in several frame
 def check(amount: int, limit: int, what: str, fix: str) -> None:
     if amount > limit:
         raise Refusal(f"{what} is past the limit of {limit:,}. {fix}")
+
+
+def check_columns(count: int) -> None:
+    check(count, COLUMNS, "The number of columns", "Split the signals over several assets.")

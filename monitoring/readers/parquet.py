@@ -16,8 +16,6 @@ from monitoring.readers.habits import Habits
 from monitoring.readers.layout import find_layout
 from monitoring.readers.options import ReadOptions
 
-CELL_LENGTH = limits.NAME_LENGTH + 1
-
 
 class Parquet:
     format, separator = "Parquet", ""
@@ -29,9 +27,7 @@ class Parquet:
         fix = "Export fewer rows at a time, or as CSV."
         allowed = limits.PACKING_ALLOWANCE + limits.PACKING_RATIO * path.stat().st_size
         unpacked = sum(facts.row_group(group).total_byte_size for group in range(facts.num_row_groups))
-        limits.check(
-            facts.num_columns, limits.COLUMNS, "The number of columns", "Split the signals over several assets."
-        )
+        limits.check_columns(facts.num_columns)
         limits.check(facts.num_rows * facts.num_columns, allowed, "For a file this small, the number of cells", fix)
         limits.check(unpacked, min(allowed, limits.UNPACKED_BYTES), "The unpacked size in bytes", fix)
         self.rows = facts.num_rows
@@ -56,9 +52,8 @@ class Parquet:
 def _simple(column: pa.Array) -> pa.Array:
     """As numbers, timestamps or text."""
     if pa.types.is_dictionary(column.type):  # cut before it is copied: one long text may stand for a million cells
-        return pc.utf8_slice_codeunits(column.dictionary.cast(pa.string(), safe=False), 0, CELL_LENGTH).take(
-            column.indices
-        )
+        words = pc.utf8_slice_codeunits(column.dictionary.cast(pa.string()), 0, limits.CELL_LENGTH)
+        return words.take(column.indices)
     if pa.types.is_timestamp(column.type) or pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
         return column
     return column.cast(pa.float64() if pa.types.is_decimal(column.type) else pa.string())

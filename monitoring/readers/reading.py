@@ -96,7 +96,7 @@ def _frames(
     extent = Extent()
     for frame in _tidied(tables, tidier, count, progress):
         if count > 1 or tidier.report.layout == "long":
-            extent.add(frame, tidier.readings)
+            extent.add(frame, 0 if tidier.live else tidier.readings)
         yield frame
     tidier.finish()
 

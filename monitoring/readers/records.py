@@ -38,7 +38,8 @@ class Records:
         if not all(isinstance(record, dict) for record in records):
             raise Refusal(f"A JSON record is not an object. {SHAPE}")
         if telegraf := all(isinstance(record.get("fields"), dict) and "name" in record for record in records):
-            self.format = "Telegraf JSON"
+            self.format, fields = "Telegraf JSON", sum(len(record["fields"]) for record in records)
+            limits.check(fields, limits.JSON_CONTAINERS, "The number of fields", "Send smaller batches.")
         numbered = [
             (number, row)
             for number, record in enumerate(records, 1)
@@ -48,9 +49,7 @@ class Records:
             raise NoRecords(f"The JSON holds no readings. {SHAPE}")
         rows = [row for _, row in numbered]
         names = list(dict.fromkeys(name for row in rows for name in row))
-        limits.check(
-            len(names), limits.COLUMNS, "The number of different keys", "Split the signals over several assets."
-        )
+        limits.check_columns(len(names))
         limits.check(len(names) * len(rows), 2 * limits.FRAME_CELLS, "Records times keys", "Send smaller batches.")
         head = [(number, [_text(row.get(name)) for name in names]) for number, row in numbered[:30]]
         self.layout = find_layout([(0, names), *head], options, headed=True)

@@ -193,8 +193,8 @@ def _order(
     if (c < 100).all() and not month_first.any():
         # In 24-05-02, 24-05-03 it is the last number that moves on from one day to the next.
         moves = np.diff(a) != 0, np.diff(b) != 0, np.diff(c) != 0
-        if any(move.any() for move in moves):
-            habits.learn("year_first", bool((moves[2] & ~moves[0] & ~moves[1]).any()))
+        if (moved := moves[0] | moves[1] | moves[2]).any():
+            habits.learn("year_first", bool((moves[2] & ~moves[0])[moved].mean() > 0.5))
         if habits.ask("year_first", False):
             return "year-month-day"
     if (a == b).all():

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,16 +15,17 @@ from monitoring.engine.times import DAY, MINUTE, Floats, Mask, Times
 from monitoring.readers import limits
 from monitoring.readers.blocks import Block, arrow, distinct, flags, strings, texts
 from monitoring.readers.habits import Habits
-from monitoring.readers.layout import SPREADSHEET_DAMAGE, Layout, clean_name
+from monitoring.readers.layout import Layout, clean_name
 from monitoring.readers.options import ReadOptions, folded
+from monitoring.readers.rejections import PATIENCE, Rejections
 from monitoring.readers.report import Report
-from monitoring.readers.spellings import DESTROYED, NO_TIME, read_stamps
+from monitoring.readers.spellings import read_stamps
 from monitoring.readers.values import TEXT, bad_quality, numbers
 from monitoring.readers.zones import Clock, zone_named
 
 YEAR = 365 * DAY
 LABELS = {"label", "anomaly", "class", "changepoint", "att_flag", "attack", "event"}
-SPLIT = "Give each its own file or signal names, or merge them on purpose with --ignore {}."
+SPLIT = "Give each its own asset or signal names, or merge them on purpose with --ignore {}."
 
 
 @dataclass
@@ -35,16 +36,15 @@ class Tidier:
     report: Report
     habits: Habits
     live: bool = False
-    member: str = ""
     signals: dict[str, None] = field(default_factory=dict)
     seen: set[str] = field(default_factory=set)  # every column and tag, folded
     readings: int = 0
-    faults: int = 0  # rejected rows that the file should not have had
-    grave: list[str] = field(default_factory=list)
-    first_fault: str = ""
+
+    def __post_init__(self) -> None:
+        self.rejections = Rejections(self.report)
 
     def begin(self, layout: Layout, member: str) -> None:
-        self.layout, self.member = layout, member
+        self.layout, self.rejections.member = layout, member
         self.clock = Clock(zone_named(self.options.timezone, layout.time_name), self.live)
         self.seen.update(map(folded, layout.names) if self.options.ignore else ())
         self.report.layout = "wide" if layout.tag is None and not layout.own_time else "long"
@@ -55,7 +55,10 @@ class Tidier:
     def frames(self, block: Block) -> Iterator[Frame]:
         layout = self.layout
         for line, cells in block.misfits:
-            self._reject(line, f"it has {len(cells)} cells where the header has {len(layout.names)}", cells)
+            reason = f"it has {len(cells)} cells where the header has {len(layout.names)}"
+            self.rejections.add(line, reason, cells, layout)
+        if self.rejections.count > PATIENCE + self.report.stored:
+            self.rejections.judge(self.live)
         if not len(block.lines):
             return
         if layout.own_time:
@@ -69,19 +72,14 @@ class Tidier:
             tags = {tag: code for code, tag in enumerate(dict.fromkeys(names))}
             codes = np.array([tags[name] for name in names])[codes]
             yield from self._long(block, layout.time, layout.signals[0], list(tags), codes)
-        if self.faults > 100_000:
-            self._check_faults()
 
     def finish(self) -> None:
         report = self.report
-        self._check_faults()
-        # One such time in a long history is a glitch, and only rejected; more are a wrong clock or a ruined export.
-        if self.grave and (self.live or len(self.grave) * 100 > report.rows):
-            raise Refusal(self.grave[0])
+        self.rejections.judge(self.live)
         if not self.signals and not self.live:
             raise Refusal("No column holds numbers or states such as ON and OFF. Check the header and --ignore.")
         report.day_first = self.habits.known.get("day_first")
-        report.rejections.sort(key=lambda rejection: 0 if self.member else rejection["line"])
+        report.rejections.sort(key=lambda rejection: 0 if self.rejections.member else rejection["line"])
         for name in self.options.ignore:
             if folded(name) not in self.seen:
                 report.note(f"Nothing is called “{name}”, so there was nothing to ignore.")
@@ -106,20 +104,9 @@ class Tidier:
         count = len(frame)
         if (frame.times[1:] <= frame.times[:-1]).any():
             order = np.argsort(frame.times, kind="stable")
-            frame = frame.take(order)
-            fresh = np.append(True, frame.times[1:] > frame.times[:-1])
-            slots, clashes = np.cumsum(fresh) - 1, np.zeros(count, dtype=bool)
-            merged = {}
-            for name, values in frame.columns.items():
-                merged[name] = np.full(slots[-1] + 1, np.nan)
-                arrived = np.flatnonzero(~np.isnan(values))
-                last, clash = _later_wins(slots[arrived], values[arrived])
-                merged[name][slots[arrived[last]]] = values[arrived[last]]
-                clashes[arrived[clash]] = True
-            self._conflicts(
-                block, np.flatnonzero(keep)[order], clashes, times, 0.4 if np.mean(np.diff(times) == 0) > 0.4 else 0.6
-            )
-            frame = Frame(frame.times[fresh], merged)
+            frame, clashes = _collapsed(frame.take(order))
+            runs = np.mean(times[1:] == times[:-1]) > 0.4  # as against a second export pasted under the first
+            self._conflicts(block, np.flatnonzero(keep)[order], clashes, times, 0.4 if runs else 0.6)
         self.report.accept(count, len(frame))
         self.readings += count * len(columns)
         yield frame
@@ -139,7 +126,7 @@ class Tidier:
         self, block: Block, time_columns: list[int], value: int, tags: list[str], codes: Times
     ) -> Iterator[Frame]:
         times, keep = self._times(block, time_columns, tags, codes)
-        values = self._values(block, value)
+        values = self._values(block, value).copy()
         self.seen.update(map(folded, tags) if self.options.ignore else ())
         order = np.flatnonzero(keep)
         order = order[np.argsort(codes[order].astype(np.uint16), kind="stable")]
@@ -150,21 +137,27 @@ class Tidier:
             if tag and self.options.ignores(tag):
                 self.report.left_out[tag] = "ignored"
             elif tag and self._is_signal(tag, own := values[rows]):
-                if self._counted(tag, own) is not own:
-                    values[rows[np.isinf(own)]] = BAD
+                values[rows] = self._counted(tag, own)
                 if self.layout.unit is not None and (unit := block.cell(self.layout.unit, rows[0])):
                     self.report.units[tag] = clean_name(unit)
                 continue
-            self.report.reject(block.lines[rows], f"“{tag}” is left out" if tag else "it has no tag", self.member)
+            self.report.reject(
+                block.lines[rows], f"“{tag}” is left out" if tag else "it has no tag", self.rejections.member
+            )
             keep[rows] = False
         if (empty := keep & np.isnan(values)).any():
-            self.report.reject(block.lines[empty], "it has no value", self.member)
+            self.report.reject(block.lines[empty], "it has no value", self.rejections.member)
             keep &= ~empty
         if not keep.any():
             return
         self._check_devices(block, keep, tags, codes)
         self.readings += int(keep.sum())
-        pending = [np.flatnonzero(keep)]
+        yield from self._pivoted(block, np.flatnonzero(keep), times, values, tags, codes)
+
+    def _pivoted(
+        self, block: Block, rows: Times, times: Times, values: Floats, tags: list[str], codes: Times
+    ) -> Iterator[Frame]:
+        pending = [rows]
         while pending:
             rows = pending.pop()
             instants, slots = np.unique(times[rows], return_inverse=True)
@@ -175,7 +168,7 @@ class Tidier:
             cells = (np.cumsum(present) - 1)[codes[rows]] * len(instants) + slots
             matrix = np.full((present.sum(), len(instants)), np.nan)
             matrix.ravel()[cells] = values[rows]
-            if (stored := int(np.count_nonzero(matrix == matrix))) < len(rows):
+            if (stored := int(np.count_nonzero(~np.isnan(matrix)))) < len(rows):
                 order = np.argsort(cells, kind="stable")
                 last, clashes = _later_wins(cells[order], values[rows[order]])
                 matrix.ravel()[cells[order[last]]] = values[rows[order[last]]]
@@ -188,7 +181,7 @@ class Tidier:
         column = block.columns[columns[0]]
         if len(columns) > 1:
             date, *clock = (pc.ascii_trim_whitespace(block.columns[i].cast(pa.string())) for i in columns)
-            if ":" in self.layout.sample[0][columns[0]] or len(self.layout.sample[0][columns[1]]) > 18:
+            if any(":" in row[columns[0]] or len(row[columns[1]]) > 18 for row in self.layout.sample[:5]):
                 # A spreadsheet pads a date with midnight, and a time of day with its day zero.
                 date = pc.replace_substring_regex(date, r"[ T]00:00:00[.0]*$", "")
                 clock[0] = pc.replace_substring_regex(clock[0], r"^\d{4}-\d\d-\d\d ", "")
@@ -204,42 +197,12 @@ class Tidier:
             for line, stamp, row in zip(block.lines[rows].tolist(), stamps.times[rows].tolist(), cells, strict=True):
                 if any(row):
                     text = " ".join(row[i] for i in columns).strip()[:80]
-                    self._reject(line, self._why_untimed(line, text, stamp, latest), row)
+                    self.rejections.add(line, self.rejections.why_untimed(line, text, stamp, latest), row, self.layout)
         times = self.clock.to_utc(stamps, keep, block.lines, tags, codes)
         if keep.any():
             self.report.time_spelling = stamps.spelling
             self.report.zone = str(self.clock.zone) if stamps.local[keep].any() else "as written"
         return times, keep
-
-    def _why_untimed(self, line: int, text: str, stamp: int, latest: int) -> str:
-        if stamp > latest:
-            self.grave.append(f"Line {line}: the time “{text}” lies in the future. Check the clock and the date order.")
-            return f"“{text}” lies in the future"
-        if DESTROYED.fullmatch(text):
-            self.grave.append(f"Line {line}: the time “{text}” {SPREADSHEET_DAMAGE}")
-            return f"a spreadsheet cut the time to “{text}”"
-        if stamp != NO_TIME:
-            return f"“{text}” comes from a clock that was not set"
-        return f"“{text}” is not a date and time" if text else "it has no time"
-
-    def _reject(self, line: int, reason: str, cells: Sequence[str]) -> None:
-        header, named = self.layout.header, [cell for cell in cells if cell]
-        if folded("".join(named)) == folded("".join(header)):
-            reason = "it repeats the header"
-        elif len(named) > 1 and header[self.layout.time[0]] in named and not any(c[0].isdigit() for c in named):
-            raise Refusal(f"Line {line} is a second header with other columns. Save each table as a file of its own.")
-        self.report.reject([line], reason, self.member)
-        self.faults += 1
-        self.first_fault = self.first_fault or f"line {line}: {reason}"
-
-    def _check_faults(self) -> None:
-        if self.faults > max(2 * self.report.stored + self.report.repeated, 10 if self.report.stored else 0):
-            raise Refusal(
-                self.grave[0]
-                if self.grave
-                else f"Most rows cannot be read, starting with {self.first_fault}. Each row needs a time such as"
-                " 2024-05-02 07:00:00 and one cell for each column; a decimal comma between commas needs quotes."
-            )
 
     def _values(self, block: Block, signal: int) -> Floats:
         names = self.layout.names
@@ -284,22 +247,30 @@ class Tidier:
             return
         self.report.conflicts += len(at)
         line = block.lines[rows[at].min()]
-        for column in self.layout.others:
+        for column in self.layout.others if len(at) * 4 >= len(rows) else []:
             words, codes = distinct(block.columns[column])
-            if (
-                len(words) * 2 <= max(len(codes), 4)
-                and np.mean(codes[rows[at]] != codes[rows[at - 1]]) > 0.5
-                and len(at) * 4 >= len(rows)
-            ):
+            if len(words) * 2 <= max(len(codes), 4) and np.mean(codes[rows[at]] != codes[rows[at - 1]]) > 0.5:
                 name = self.layout.names[column]
-                raise Refusal(
-                    f"Line {line}: rows with one time differ in “{name}”, so they come from several sources. {SPLIT.format(name)}"
-                )
+                cause = f"rows with one time differ in “{name}”, so they come from several sources"
+                raise Refusal(f"Line {line}: {cause}. {SPLIT.format(name)}")
         if len(rows) >= 12 and len(at) >= suspicious * len(rows) and not (times[rows] % MINUTE).any():
             raise Refusal(
                 f"Line {line}: most times occur several times with different readings, and none has seconds. A"
                 " spreadsheet drops the seconds when it saves cells as shown. Export the data again with full times."
             )
+
+
+def _collapsed(frame: Frame) -> tuple[Frame, Mask]:
+    """One row for each time of a sorted frame, and which of its rows contradict an earlier one."""
+    fresh = np.append(True, frame.times[1:] > frame.times[:-1])
+    slots, clashes, columns = np.cumsum(fresh) - 1, np.zeros(len(frame), dtype=bool), {}
+    for name, values in frame.columns.items():
+        columns[name] = np.full(slots[-1] + 1, np.nan)
+        arrived = np.flatnonzero(~np.isnan(values))
+        last, clash = _later_wins(slots[arrived], values[arrived])
+        columns[name][slots[arrived[last]]] = values[arrived[last]]
+        clashes[arrived[clash]] = True
+    return Frame(frame.times[fresh], columns), clashes
 
 
 def _later_wins(keys: Times, values: Floats) -> tuple[Mask, Mask]:

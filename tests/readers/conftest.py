@@ -31,9 +31,9 @@ class Result:
         return self.report.stored, self.report.repeated, self.report.rejected
 
 
-@pytest.fixture(scope="session")
-def read(tmp_path_factory):
-    """Read text, bytes or a path the way an import does. The report must add up."""
+@pytest.fixture(scope="module", params=[0, delimited.FEW_BYTES], ids=["arrow", "by line"])
+def read(tmp_path_factory, request):
+    """Read text, bytes or a path the way an import does, with each of the two parsers. The report must add up."""
     upload = tmp_path_factory.mktemp("readers") / "upload"
 
     def read(content, **options):
@@ -48,7 +48,9 @@ def read(tmp_path_factory):
         assert report.rows == report.stored + report.repeated + report.rejected
         return Result(merge(frames), report)
 
-    return read
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(delimited, "FEW_BYTES", request.param)
+        yield read
 
 
 @pytest.fixture

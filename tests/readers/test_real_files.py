@@ -55,6 +55,7 @@ def test_reading_does_not_import_pandas():
     )
 
 
+@pytest.mark.parametrize("read", [0], indirect=True)
 def test_every_public_file_reads_as_pandas_reads_it_when_told_how(datasets, read, refusal):
     paths = sorted(datasets.rglob("*.csv"))
     assert paths
