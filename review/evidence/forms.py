@@ -14,8 +14,9 @@ FURTHEST = 500 * 365 * DAY // 1000  # from 1970, in milliseconds
 
 
 def whole(asset: Asset) -> Span:
-    """All the readings, and the silence since of a feed that has stopped."""
+    """All the readings, any windows that have outlived theirs, and the silence of a feed that has stopped."""
     first, last = (micros(time or timezone.now()) for time in (asset.first_reading_at, asset.last_reading_at))
+    first = min(first, asset.monitor.model.layout.train_from) if asset.monitor else first
     silence = micros(timezone.now() - asset.fed_at) if asset.fed_at and asset.silent else 0
     return Span(min(first, last - 1000), last + min(silence, last - first))
 
@@ -63,10 +64,10 @@ class MissedEventForm(forms.Form):
 
     def clean(self) -> None:
         start, end = self.cleaned_data.get("start"), self.cleaned_data.get("end")
-        first, last = self.asset.first_reading_at or timezone.now(), self.asset.last_reading_at or timezone.now()
-        if start and micros(start) < micros(first) - DAY:
+        first, last = whole(self.asset)
+        if start and micros(start) < first - DAY:
             self.add_error("start", f"The readings begin on {when(first)}. Give a later time.")
-        elif end and micros(end) > micros(max(last, timezone.now())):
+        elif end and micros(end) > max(last, micros(timezone.now())):
             self.add_error("end", "This is in the future. Give the time up to which you know of the event.")
         elif start and end and micros(end) <= micros(start):
             self.add_error("end", "An event must end after it starts.")
