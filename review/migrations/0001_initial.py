@@ -63,13 +63,13 @@ class Migration(migrations.Migration):
                 ('action', models.UUIDField(db_index=True, default=uuid.uuid4)),
                 ('bulk', models.BooleanField(default=False)),
                 ('asset', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='labels', to='monitoring.asset')),
-                ('episode', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='labels', to='monitoring.episode')),
+                ('episode', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='labels', to='monitoring.episode')),
                 ('replaces', models.ManyToManyField(related_name='replaced_by', to='review.label')),
                 ('reviewer', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='labels', to=settings.AUTH_USER_MODEL)),
                 ('undoes', models.OneToOneField(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='undone_by', to='review.label')),
             ],
             options={
-                'indexes': [models.Index(fields=['asset', 'end', 'start'], name='labels_in_range')],
+                'indexes': [models.Index(fields=['asset', 'end', 'start'], name='labels_in_range'), models.Index(fields=['episode', 'reviewer'], name='labelled_by_me')],
             },
         ),
         migrations.CreateModel(
@@ -91,7 +91,7 @@ class Migration(migrations.Migration):
                 ('assignee', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
             ],
             options={
-                'indexes': [models.Index(fields=['state', 'severity', 'episode'], name='queue_by_rank'), models.Index(fields=['state', 'start', 'episode'], name='queue_by_time'), models.Index(fields=['state', 'queued_at'], name='queue_arrivals'), models.Index(fields=['asset', 'state', 'severity', 'episode'], name='asset_queue_by_rank'), models.Index(fields=['asset', 'state', 'start', 'episode'], name='asset_queue_by_time'), models.Index(fields=['severity', 'episode'], name='all_by_rank'), models.Index(fields=['start', 'episode'], name='all_by_time'), models.Index(condition=models.Q(('assignee__isnull', False)), fields=['assignee', 'episode'], name='assigned'), models.Index(condition=models.Q(('disputed', True)), fields=['episode'], name='disagreements'), models.Index(condition=models.Q(('wakes_at__isnull', False)), fields=['wakes_at'], name='next_to_wake'), models.Index(fields=['asset', 'state', 'top_signal', 'start'], name='seen_before')],
+                'indexes': [models.Index(fields=['state', 'severity', 'episode'], name='queue_by_rank'), models.Index(fields=['state', 'start', 'episode'], name='queue_by_time'), models.Index(fields=['state', 'queued_at'], name='queue_arrivals'), models.Index(fields=['asset', 'state', 'severity', 'episode'], name='asset_queue_by_rank'), models.Index(fields=['asset', 'state', 'start', 'episode'], name='asset_queue_by_time'), models.Index(fields=['severity', 'episode'], name='all_by_rank'), models.Index(fields=['start', 'episode'], name='all_by_time'), models.Index(condition=models.Q(('assignee__isnull', False)), fields=['assignee', 'state', 'severity'], name='assigned'), models.Index(condition=models.Q(('disputed', True)), fields=['episode'], name='disagreements'), models.Index(condition=models.Q(('wakes_at__isnull', False)), fields=['state', 'wakes_at'], name='next_to_wake'), models.Index(fields=['asset', 'state', 'top_signal', 'start'], name='seen_before')],
             },
         ),
     ]
