@@ -4,7 +4,7 @@
   document.addEventListener("change", ({ target }) => {
     if (!target.matches("[data-limit]") || !target.files.length) return;
     target.setCustomValidity(target.files[0].size > target.dataset.limit ? target.dataset.tooLarge : "");
-    target.form.requestSubmit();
+    if (target.reportValidity()) target.form.requestSubmit();
   });
   document.addEventListener("htmx:xhr:progress", ({ target, detail }) => {
     if (target.matches(".upload") && detail.total) target.querySelector("progress").value = detail.loaded / detail.total;

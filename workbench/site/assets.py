@@ -21,7 +21,6 @@ from workbench.forms import ReasonField, posted, status
 from workbench.pages import Request, administer, asset_or_404, refusals_as_messages
 from workbench.site import uploads
 from workbench.site.forms import AssetForm, ReadingForm
-from workbench.site.grades import declared_signals
 from workbench.site.jobs import work_on
 
 PAGE = 100
@@ -96,7 +95,7 @@ def reasons_to_retrain(asset: Asset) -> list[str]:
     model = asset.monitor.model
     reasons = {
         "Readings in the training range have changed": model.outdated,
-        "Signal settings have changed": set(declared_signals(asset)) != set(model.training.signals),
+        "Signal settings have changed": set(monitors.declared_signals(asset)) != set(model.training.signals),
     }
     return [reason for reason, holds in reasons.items() if holds]
 
@@ -145,12 +144,14 @@ def overview(request: Request, slug: str) -> HttpResponse:
                 asset, asset.monitor.settings, labels.intervals(asset), request.user, reason, retrain=True
             )
         return redirect(request.path)
+    episodes = asset.episodes.filter(withdrawn=False)
     context = {
         "asset": asset,
         "form": form,
         "awaits_person": awaits_person(asset),
         "problems": [problem for problem in problems.of([asset]) if problem.kind != problems.Kind.FAILED],
-        "episodes": asset.episodes.filter(withdrawn=False).count(),
+        "episodes": episodes.count(),
+        "worst": episodes.order_by("-severity")[:5],
         "work": work_on(asset),
         **offer(asset),
         **({"retrain": retrain} if retrain.errors else {}),

@@ -23,7 +23,7 @@ from workbench.site.jobs import work_on
 
 
 class FeedForm(ReadingForm):
-    ignore = NamesField(label="Signals to leave out", required=False, help_text="One a line.")
+    ignore = NamesField(label="Signals to ignore", required=False, help_text="One a line.")
     grace = DurationField(
         required=False, help_text="How long a window waits for signals that arrive later than others."
     )

@@ -20,7 +20,7 @@ OPTIONS = {
     r"--day-first( \w+ --month-first)?": ("date_order", "Date order"),
     r"--decimal-point( \w+ --decimal-comma)?": ("decimal", "Decimal mark"),
     r"--timezone": ("timezone", "Time zone"),
-    r"--ignore": ("also_ignore", "Leave out"),
+    r"--ignore": ("also_ignore", "Ignore"),
 }
 
 
@@ -55,7 +55,7 @@ class FileZoneField(ZoneField):
 class ReadingForm(forms.Form):
     """What a file or a feed cannot say about itself."""
 
-    timezone = FileZoneField(label="Time zone", help_text="For times that carry no offset. A name, or such as UTC-6.")
+    timezone = FileZoneField(label="Time zone", help_text="For times without an offset. UTC-6 works too.")
     date_order = forms.ChoiceField(
         choices={
             "": "As the dates show",

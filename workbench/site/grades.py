@@ -10,7 +10,7 @@ from monitoring import imports, monitors
 from monitoring.engine.errors import Refusal
 from monitoring.engine.frame import Frame, merge
 from monitoring.engine.history import History
-from monitoring.engine.layout import Kind, Layout, SignalSpec, plan
+from monitoring.engine.layout import Kind, Layout, plan
 from monitoring.engine.quality import Habits, Run, habits_of, repeats, stuck_runs
 from monitoring.engine.times import Floats, Span, Times
 from monitoring.engine.windows import MIN_COVERAGE, WindowState, summarise
@@ -110,13 +110,9 @@ def assess(history: History, layout: Layout) -> Assessment:
     return Assessment(layout, span, len(windows), 1 - len(windows) * layout.width / (span.end - span.start), grades)
 
 
-def declared_signals(asset: Asset) -> tuple[SignalSpec, ...]:
-    return tuple(spec for signal in asset.signals.all() if (spec := signal.spec) != SignalSpec(signal.name))
-
-
 def assessment_of(asset: Asset) -> Assessment:
     """With the signals as they are declared now, so that a correction shows its effect before any training."""
-    training = replace(monitors.settings_of(asset).training, signals=declared_signals(asset))
+    training = replace(monitors.settings_of(asset).training, signals=monitors.declared_signals(asset))
 
     def work_out() -> Assessment:
         history, model = imports.history(asset), asset.monitor.model if asset.monitor else None

@@ -47,7 +47,7 @@ class UploadForm(forms.Form):
 class PreviewForm(ReadingForm):
     """Signals are left out by a tick. Other columns, and those of a file that is refused, are typed."""
 
-    also_ignore = NamesField(label="Leave out", required=False, help_text="Names of columns, one a line.")
+    also_ignore = NamesField(label="Ignore", required=False, help_text="Names of columns, one a line.")
 
     def __init__(self, data: Any, ticked: list[str]) -> None:
         super().__init__(data)
@@ -109,7 +109,7 @@ def preview(request: Request, ticket: str) -> HttpResponse:
     given = request.POST.dict() if request.POST else {"name": Path(upload.name).stem[:100]}
     naming = None if asset else AssetForm(request.POST if importing else None, initial=given)
     if sample and all(ignored for _, ignored, _ in sample.columns):
-        form.add_error(None, "Every signal is left out. Keep at least one.")
+        form.add_error(None, "Every signal is ignored. Keep at least one.")
     elif importing and sample and (not naming or naming.is_valid()):
         asset = start_import(upload, form.chosen, asset or naming, request.user)
         return go_to(request, f"/manage/assets/{asset.slug}/{'signals' if assets.awaits_person(asset) else 'data'}/")

@@ -12,7 +12,6 @@ from django.template.defaultfilters import pluralize
 
 from monitoring import assets, monitors
 from monitoring.engine.detectors import DETECTORS
-from monitoring.engine.episodes import Rules
 from monitoring.engine.settings import Settings, Target, Training
 from monitoring.engine.times import micros
 from monitoring.models import Asset, AuditEntry, Group, Job, Signal
@@ -21,7 +20,6 @@ from review import labels
 from workbench.forms import DurationField, ReasonField, beside, posted, status
 from workbench.pages import Request, administer
 from workbench.site.assets import PAGE, awaits_person, set_group, set_retired
-from workbench.site.grades import declared_signals
 from workbench.site.signals import SETTINGS
 
 PARTS = {
@@ -94,7 +92,7 @@ class ConfigureForm(forms.Form):
         given = self.cleaned_data
         if "rules" in given["copy"]:
             # The severity cut belongs to the asset's group.
-            theirs: Rules = monitors.settings_of(given["source"]).rules
+            theirs = monitors.settings_of(given["source"]).rules
             settings = replace(settings, rules=replace(theirs, severity_cut=settings.rules.severity_cut), target=None)
         if given["method"] == "value":
             return replace(settings, rules=replace(settings.rules, threshold=given["amount"]), target=None)
@@ -113,7 +111,7 @@ class ConfigureForm(forms.Form):
                 assets.touch(asset, first_settings=to_json(after))
                 AuditEntry.record(author, "changed the settings for a first training", asset, reason)
             return after != before and awaits_person(asset) and not monitors.still_needs(asset)
-        retrain = "signals" in parts and set(declared_signals(asset)) != set(before.training.signals)
+        retrain = "signals" in parts and set(monitors.declared_signals(asset)) != set(before.training.signals)
         if after == before and not retrain:
             return False
         return isinstance(
