@@ -1,0 +1,97 @@
+from datetime import timedelta
+
+import numpy as np
+import pytest
+from django.utils import timezone
+
+from monitoring import imports, monitors, worker
+from monitoring.engine.errors import Refusal
+from monitoring.engine.features import NO_LABELS
+from monitoring.engine.history import History
+from monitoring.engine.pipeline import backtest
+from monitoring.engine.times import END, HOUR, micros, moment
+from monitoring.models import Import, ReadingChunk
+from monitoring.readers import Report
+from review import labels
+from sentinel import housekeeping
+from tests import plants
+
+READINGS = plants.readings(hours=200, faults=[("pressure", 60, 63, 3.0), ("current", 190, 191, 2.0)])
+
+
+def hours(after, until):
+    return READINGS.between(plants.START + after * HOUR, plants.START + until * HOUR)
+
+
+def send(asset, frame):
+    imports.store_batch(asset, frame, report := Report(rows=len(frame), stored=len(frame)))
+    worker.finish(asset)
+    return report
+
+
+@pytest.fixture
+def pruned(db, analyst, settings):
+    """A file and a feed with a gap, a labelled episode and a missed event, pruned to about its first 100 hours."""
+    asset = plants.load(frame=hours(0, 70))
+    for after in range(70, 110, 10):
+        send(asset, hours(after, after + 10))
+    send(asset, hours(111, 120))
+    labels.record([labels.Seen.of(asset.episodes.get())], analyst, "confirmed")
+    labels.record_missed(asset, analyst, moment(plants.START + 80 * HOUR), moment(plants.START + 81 * HOUR), "")
+    settings.RETENTION_DAYS = (timezone.now() - moment(plants.START + 105 * HOUR)) / timedelta(days=1)
+    housekeeping.tidy()
+    asset.refresh_from_db()
+    return asset
+
+
+def test_retention_keeps_only_the_readings_around_labels_and_those_that_scoring_may_need(pruned):
+    kept = imports.history(pruned).between(0, END)
+    for frame in (hours(57, 66), hours(77, 84), hours(100, 110)):
+        assert np.array_equal(kept.between(frame.times[0] - 1, frame.times[-1])["pressure"], frame["pressure"])
+    assert not len(kept.between(0, plants.START + 55 * HOUR))
+    assert not len(kept.between(plants.START + 85 * HOUR, plants.START + 90 * HOUR))
+    assert pruned.readings == len(kept) and pruned.labels.count() == 2
+
+
+def test_after_retention_late_readings_and_new_rules_give_the_episodes_of_the_whole_history(pruned):
+    for after in range(120, 200, 4):  # enough batches to be merged
+        send(pruned, hours(after, after + 4))
+    report = send(pruned, hours(99, 111))
+    assert report.rejected == 60 and report.rows == report.stored + report.repeated + report.rejected
+    monitors.configure(pruned, monitors.settings_of(pruned), NO_LABELS, None, "again")
+    worker.finish(pruned)
+    whole = backtest(History.of(READINGS), plants.settings())
+    assert pruned.monitor.model.scores()["score"] == pytest.approx(whole.windows["score"], nan_ok=True)
+    assert [each.span for each in pruned.episodes.order_by("start")] == [(e.start, e.end) for e in whole.episodes]
+
+
+def test_whatever_would_need_deleted_readings_is_refused(pruned):
+    first = pruned.monitor
+    with pytest.raises(Refusal, match="retention"):
+        imports.withdraw(pruned.imports.get(live=False), None)
+    with pytest.raises(Refusal, match="retention"):
+        plants.load(frame=hours(0, 10))
+    monitors.configure(pruned, plants.settings(), NO_LABELS, None, "the old range", retrain=True)
+    with pytest.raises(Refusal, match="retention"):
+        worker.finish(pruned)
+
+    send(pruned, hours(120, 200))
+    monitors.configure(pruned, plants.settings(train_until=plants.START + 150 * HOUR), NO_LABELS, None, "a later one")
+    worker.finish(pruned)
+    assert pruned.monitor.model.layout.train_from > micros(pruned.pruned_until)
+    with pytest.raises(Refusal, match="retention"):
+        monitors.adopt(first, None, "back")
+
+
+def test_records_of_merged_batches_and_abandoned_imports_go_and_no_reading_does(asset):
+    for after in range(96, 120):
+        send(asset, hours(after, after + 1))
+    abandoned = Import.objects.create(asset=asset)
+    ReadingChunk.of(hours(0, 1), asset=asset, source=abandoned).save()
+    before = asset.imports.count()
+    housekeeping.tidy()
+    assert asset.imports.count() == before
+    Import.objects.update(created_at=timezone.now() - timedelta(days=3))
+    housekeeping.tidy()
+    assert asset.imports.count() < before - 10 and not asset.imports.filter(sequence=None)
+    assert imports.history(asset).count() == asset.readings == 120 * 60
