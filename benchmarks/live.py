@@ -8,6 +8,7 @@ The clock runs from when the batch that raises an episode is due to be sent unti
 
 import argparse
 import os
+import re
 import sys
 import tempfile
 import time
@@ -127,7 +128,7 @@ def main() -> None:
             times = run(*(Api(site.url, token) for token in tokens), options.assets, options.minutes, start)
         finally:
             site.stop()
-            print(site.log.read_text(), file=sys.stderr)
+            print(*re.findall(r".*(?:WARNING|ERROR).*", site.log.read_text())[:20], sep="\n", file=sys.stderr)
     print(f"| {options.assets:,} live assets | count | median | 95% | longest |\n|---|--:|--:|--:|--:|")
     for name, seconds in times.items():
         figures = " | ".join(f"{value:.2f} s" for value in np.quantile(seconds, [0.5, 0.95, 1], method="higher"))

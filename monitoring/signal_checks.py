@@ -69,8 +69,10 @@ def check(asset: Asset, model: TrainedModel, until: int) -> None:
     state = state or SignalCheck(model=model, habits=learn_habits(asset, layout))
     state.checked_until = until
     habits = {name: Habits(*each) for name, each in state.habits.items()}
+    allowances = [allowance(spec, layout, asset) for spec in layout.modelled]
     to_be_stuck = [habits[spec.name].limit * (spec.cadence or 0) for spec in layout.modelled if spec.name in habits]
-    length = 2 * max([*to_be_stuck, *(allowance(spec, layout, asset) for spec in layout.modelled)])
+    longest = max(survey_length(layout), 2 * min(allowances))  # one slow signal must not load days of the fast ones
+    length = min(2 * max(allowances + to_be_stuck), longest)
 
     stored = SignalProblem.objects.filter(signal__asset=asset)
     known = {(row.signal.name, row.kind, row.value): row.since for row in stored.select_related("signal")}
@@ -78,10 +80,11 @@ def check(asset: Asset, model: TrainedModel, until: int) -> None:
     if found == known.keys():
         state.save()
         return
+    # Something has changed, so look further back for when it began.
     signals = dict(asset.signals.values_list("name", "pk"))
     problems = [
         SignalProblem(signals[name], kind, known.get((name, kind, value), moment(since)), value)
-        for name, kind, since, value in findings(asset, layout, habits, until, max(length, survey_length(layout)))
+        for name, kind, since, value in findings(asset, layout, habits, until, longest)
         if (name, kind, value) in found
     ]
     with transaction.atomic():

@@ -170,12 +170,15 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "handlers": {
+        "stderr": {"class": "logging.StreamHandler", "formatter": "plain"},
+        "nowhere": {"class": "logging.NullHandler"},
+    },
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         # These two may quote a notification URL, secrets and all. Failed deliveries are logged without them.
-        "apprise": {"propagate": False},
-        "urllib3": {"propagate": False},
+        "apprise": {"handlers": ["nowhere"], "propagate": False},
+        "urllib3": {"handlers": ["nowhere"], "propagate": False},
         "sentinel": {"level": "INFO" if env.bool("SENTINEL_VERBOSE", False) else "WARNING"},
         "waitress.queue": {"level": "ERROR"},  # it warns whenever a request has to wait its turn
     },

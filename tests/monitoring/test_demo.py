@@ -53,7 +53,7 @@ def test_the_demo_fleet_shows_its_faults_and_then_opens_an_episode_live(clock):
         episodes = Episode.objects.filter(asset=event.asset, raised_at__lte=event.end, end__gte=event.start)
         assert episodes, event.name
         linked.update(episodes)
-    assert Episode.objects.count() - len(linked) <= 4
+    assert Episode.objects.count() - len(linked) <= 2
     assert [problem.kind for problem in problems.of(Asset.objects.all())] == ["missing"]
 
     began = timezone.now()
