@@ -30,6 +30,7 @@ QUERIES = {
     "Queue, mine": "mine=on",
     "Queue, since my last visit": "new=on",
     "Reviewed": "view=reviewed",
+    "Reviewed, mine": "view=reviewed&mine=on",
     "Disagreements": "view=disputed",
     "All": "view=all",
     "All, one asset": "view=all&asset=plant-3",
@@ -68,8 +69,8 @@ def fill(size: int) -> Any:
     from tests import plants
 
     analyst, random = User.objects.create(username="analyst", role="analyst"), Random(0)
-    for number in range(ASSETS):
-        episode = plants.load(f"plant-{number}").episodes.earliest("start")
+    for number, asset in enumerate([plants.load(f"plant-{number}") for number in range(ASSETS)]):
+        episode = asset.episodes.earliest("start")
         [label] = labels.record([labels.Seen.of(episode)], analyst, "benign")
         copies, start = [], episode.start.replace(tzinfo=None)
         for index in range(size // ASSETS - 3):

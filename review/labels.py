@@ -102,7 +102,7 @@ def undo(reviewer: Any, action: UUID | None = None) -> list[Label]:
         lock_assets(list(step))
         labels = [label for label in step.all() if label.reviewer_id == reviewer.pk]
         for label in labels:
-            same = {name: getattr(label, name) for name in ("asset_id", "episode_id", "start", "end", "verdict")}
+            same = {name: getattr(label, name) for name in ("asset_id", "episode_id", "start", "end")}
             append(Label(undoes=label, reviewer=reviewer, **same))
     return labels
 

@@ -37,9 +37,13 @@ class ReasonList(models.Model):
 
 
 class LabelQuerySet(models.QuerySet):
+    def verdicts(self) -> Self:
+        """All but the undos. Asked for `undoes=None` instead, SQLite takes that unique index and reads every row."""
+        return self.exclude(verdict="")
+
     def given(self) -> Self:
         """The verdicts that were not undone."""
-        return self.filter(undoes=None, undone_by=None)
+        return self.verdicts().filter(undone_by=None)
 
     def current(self) -> Self:
         """Neither undone, nor wholly replaced by a later label from the same reviewer."""
@@ -51,11 +55,14 @@ class LabelQuerySet(models.QuerySet):
 
 
 class Label(Period):
-    """A verdict on an asset's time span. Append-only: a correction or an undo is a new row."""
+    """A verdict on an asset's time span. Append-only: a correction or an undo is a new row.
+
+    The episode only says where the verdict was given. A missed event has none.
+    """
 
     asset = models.ForeignKey(Asset, models.PROTECT, related_name="labels", db_index=False)
-    episode = models.ForeignKey(Episode, models.PROTECT, null=True, related_name="labels")  # None for a missed event
-    verdict = models.CharField(max_length=10, choices=Verdict)
+    episode = models.ForeignKey(Episode, models.PROTECT, null=True, related_name="labels", db_index=False)
+    verdict = models.CharField(max_length=10, choices=Verdict)  # empty in an undo
     reason = models.CharField(max_length=60, blank=True)
     note = models.TextField(blank=True)
     work_order = models.CharField(max_length=100, blank=True)
@@ -74,7 +81,10 @@ class Label(Period):
     objects = LabelQuerySet.as_manager()
 
     class Meta:
-        indexes = [models.Index(fields=["asset", "end", "start"], name="labels_in_range")]
+        indexes = [
+            models.Index(fields=["asset", "end", "start"], name="labels_in_range"),
+            models.Index(fields=["episode", "reviewer"], name="labelled_by_me"),
+        ]
 
 
 class TriageQuerySet(models.QuerySet):
@@ -127,12 +137,12 @@ class Triage(models.Model):
             models.Index(fields=["asset", "state", "start", "episode"], name="asset_queue_by_time"),
             models.Index(fields=["severity", "episode"], name="all_by_rank"),
             models.Index(fields=["start", "episode"], name="all_by_time"),
-            models.Index(fields=["assignee", "state"], condition=Q(assignee__isnull=False), name="assigned"),
-            models.Index(fields=["state", "disputed"], condition=Q(disputed=True), name="disagreements"),
-            models.Index(fields=["wakes_at"], condition=Q(wakes_at__isnull=False), name="next_to_wake"),
             models.Index(
-                fields=["asset", "top_signal", "start", "verdict"], condition=Q(state="reviewed"), name="seen_before"
+                fields=["assignee", "state", "severity"], condition=Q(assignee__isnull=False), name="assigned"
             ),
+            models.Index(fields=["episode"], condition=Q(disputed=True), name="disagreements"),
+            models.Index(fields=["state", "wakes_at"], condition=Q(wakes_at__isnull=False), name="next_to_wake"),
+            models.Index(fields=["asset", "state", "top_signal", "start"], name="seen_before"),
         ]
 
 

@@ -78,6 +78,20 @@ def count(rows: QuerySet[Triage]) -> int:
     return rows.values("pk")[:MANY].count()
 
 
+def in_view(view: str) -> QuerySet[Triage]:
+    match view:
+        case "open":
+            return Triage.objects.to_review()
+        case "disputed":
+            # Put this way round, SQLite starts from the few that are disputed.
+            return in_view("all").filter(pk__in=Triage.objects.filter(disputed=True).values("pk"))
+        case "later":
+            return in_view("reviewed").filter(wakes_at__gt=timezone.now())
+        case "all":
+            return Triage.objects.exclude(state=Triage.State.WITHDRAWN)
+    return Triage.objects.filter(state=view)
+
+
 class Queue:
     """One person's view of the episodes. A filter that is not valid is left out; `filters.errors` names it."""
 
@@ -111,29 +125,21 @@ class Queue:
         return found
 
     def rows(self, view: str) -> QuerySet[Triage]:
-        rows = Triage.objects.filter(self.conditions)
-        if "mine" in self.wanted:
-            labelled = Label.objects.given().filter(reviewer=self.user, episode=OuterRef("pk"))
-            mine = Q(assignee=self.user)
-            rows = rows.filter(mine | Exists(labelled) if view in ("reviewed", "disputed", "later", "all") else mine)
-        match view:
-            case "open":
-                return rows.to_review()
-            case "disputed":
-                return rows.filter(disputed=True).exclude(state=Triage.State.WITHDRAWN)
-            case "later":
-                return rows.filter(state=Triage.State.REVIEWED, wakes_at__isnull=False)
-            case "all":
-                return rows.exclude(state=Triage.State.WITHDRAWN)
-        return rows.filter(state=view)
+        rows = in_view(view).filter(self.conditions)
+        if "mine" not in self.wanted:
+            return rows
+        if view in ("open", "shelved", "muted"):
+            return rows.filter(assignee=self.user)
+        labelled = Label.objects.given().filter(reviewer=self.user, episode=OuterRef("pk"))
+        return rows.filter(Q(assignee=self.user) | Exists(labelled))
 
     @cached_property
     def count(self) -> int:
         return count(self.rows(self.view))
 
     def tabs(self) -> list[tuple[str, str, int | None]]:
-        """Each view's key, name and count. The rarer views appear once they hold something."""
-        counts = {view: self.count if view == self.view else count(self.rows(view)) for view in VIEWS if view != "all"}
+        """Each view's key, name and size without filters. The rarer views appear once they hold something."""
+        counts = {view: count(in_view(view)) for view in VIEWS if view != "all"}
         usual = ("open", "reviewed", "disputed", "all", self.view)
         return [(view, name, counts.get(view)) for view, name in VIEWS.items() if view in usual or counts[view]]
 
@@ -141,7 +147,7 @@ class Queue:
         """The ids that follow a row in the queue's order, whether or not it is still in the queue."""
         rows = self.rows(self.view)
         if self.count < MANY:  # so few are best found by the filter's own index, and then sorted
-            rows = Triage.objects.filter(pk__in=rows.values("pk"))
+            rows = Triage.objects.filter(pk__in=rows.values("pk")) if self.count else rows.none()
         sign, past, before = ("-", "lte", "gte") if self.descending != backwards else ("", "gte", "lte")
         if row:
             value = getattr(row, self.column)

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import QuerySet, prefetch_related_objects
 from django.dispatch import receiver
 from django.utils import timezone
 
@@ -61,7 +61,8 @@ def refresh(asset: Asset, episodes: Sequence[Episode], news: bool = True) -> Non
         labels = Label.objects.given().filter(
             asset=asset, end__gt=batch[0].start, start__lt=max(episode.end for episode in batch)
         )
-        labelled = coverage.stretches(labels)
+        if labelled := coverage.stretches(labels):
+            prefetch_related_objects(batch, "monitor__model")
         stored = Triage.objects.in_bulk([episode.pk for episode in batch])
         rows = []
         for episode in batch:
@@ -82,7 +83,7 @@ def refresh(asset: Asset, episodes: Sequence[Episode], news: bool = True) -> Non
 def refresh_where(asset: Asset, episodes: QuerySet[Episode], news: bool = False) -> None:
     with transaction.atomic():
         assets.lock(asset)
-        refresh(asset, list(episodes.filter(asset=asset).prefetch_related("monitor__model")), news)
+        refresh(asset, list(episodes.filter(asset=asset)), news)
 
 
 @receiver(episodes_changed)
@@ -92,7 +93,7 @@ def follow_the_worker(asset: Asset, episodes: list[Episode], **kwargs: Any) -> N
 
 def wake() -> None:
     """Bring back what was shelved or put off until now. Whatever reads the queue calls this first."""
-    due = Triage.objects.filter(wakes_at__lte=timezone.now())
+    due = Triage.objects.filter(state__in=Triage.State.values, wakes_at__lte=timezone.now())  # for the index
     for asset_id in set(due.values_list("asset_id", flat=True)):
         refresh_where(Asset(pk=asset_id), Episode.objects.filter(pk__in=due.values("pk")), news=True)
 

@@ -32,7 +32,7 @@ def url_of(request: HttpRequest, pk: int | None) -> str:
 def history(episode: Episode) -> list[tuple[Label, bool]]:
     """The labels on the episode's time, newest first, and whether each still counts."""
     current = set(Label.objects.current().touching(episode).values_list("pk", flat=True))
-    rows = Label.objects.touching(episode).filter(undoes=None).select_related("reviewer", "undone_by")
+    rows = Label.objects.verdicts().touching(episode).select_related("reviewer", "undone_by")
     return [(label, label.pk in current) for label in rows.order_by("-pk")[:HISTORY]]
 
 
