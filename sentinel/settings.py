@@ -86,6 +86,7 @@ MIDDLEWARE = [
     "axes.middleware.AxesMiddleware",
     "sentinel.middleware.Outage",
 ]
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 2_100  # an upload's preview has a tick for each of up to 2,000 signals
 ROOT_URLCONF = "sentinel.urls"
 FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
 TEMPLATES = [
