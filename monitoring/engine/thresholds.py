@@ -1,6 +1,8 @@
 """Finding the opening threshold from a percentile or from a review capacity."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from monitoring.engine.times import DAY, Floats
 # A very low threshold gives one endless episode, which no capacity should be allowed to buy.
 # The allowance on top of the share keeps one long fault in a short history.
 ALERT_SHARE, ALERT_ALLOWANCE = 0.15, 2 * DAY
+STANDS_OUT = 1.25  # times a threshold; with no peak this high, all that passes it is the ripple on a long fault
 
 
 def floor(calibration: Curve) -> float:
@@ -19,30 +22,44 @@ def floor(calibration: Curve) -> float:
     return float(np.clip(calibration.intensity.max(), Rules().closing_threshold, Rules.threshold))
 
 
-def grid(curve: Curve, lowest: float, points: int) -> Floats:
-    """Thresholds from `lowest` to one that nothing reaches, closer together at the low end."""
-    highest = max(1.001 * curve.intensity.max(initial=0), 2 * lowest)
-    return lowest * (highest / lowest) ** np.linspace(0, 1, points) ** 2
+def grid(curve: Curve, start: float, points: int) -> Floats:
+    """Thresholds from `start` to one that nothing reaches, closer together at the low end."""
+    highest = max(1.001 * curve.intensity.max(initial=0), 2 * start)
+    return start * (highest / start) ** np.linspace(0, 1, points) ** 2
+
+
+def lowest(candidates: list[float], fits: Callable[[float], bool]) -> float:
+    """The first candidate that fits, moved down as far as still fits towards the one before.
+
+    The count of episodes does not fall steadily as the threshold rises, so only that last step can be bisected.
+    """
+    index = next(index for index, candidate in enumerate(candidates) if fits(candidate))
+    low, high = candidates[max(index - 1, 0)], candidates[index]
+    while high > 1.002 * low:
+        middle = (low + high) / 2
+        low, high = (low, middle) if fits(middle) else (middle, high)
+    return high
 
 
 def for_capacity(curve: Curve, calibration: Curve, rules: Rules, per_day: float) -> float:
     """The lowest threshold at which the scored history gives no more than `per_day` episodes a day.
 
     It does not go blind to meet a bound: the worst episode stays if the history is too short to hold even one at
-    this rate, and so does a fault that is longer than the bound on time in alert, if nothing else would be left.
+    this rate, and so does a fault that is longer than the bound on time in alert, if nothing stands out from it.
     """
     monitored = len(curve.ends) * curve.width
-    allowed, too_long = per_day * monitored / DAY, []
-    for threshold in grid(curve, floor(calibration), 200).tolist():
-        if not (found := find_episodes(curve, replace(rules, threshold=threshold))):
-            break
-        clearly_abnormal = threshold >= Rules.threshold
-        if len(found) <= allowed or (len(found) == 1 and clearly_abnormal):
-            if in_alert(curve.ends, found).sum() * curve.width <= ALERT_SHARE * monitored + ALERT_ALLOWANCE:
-                return threshold
-            if clearly_abnormal:
-                too_long.append(threshold)
-    return min(too_long, default=threshold)
+
+    def fits(threshold: float, alert_time: float) -> bool:
+        found = find_episodes(curve, replace(rules, threshold=threshold))
+        few = len(found) <= per_day * monitored / DAY or (len(found) == 1 and threshold >= Rules.threshold)
+        return few and in_alert(curve.ends, found).sum() * curve.width <= alert_time
+
+    candidates = grid(curve, floor(calibration), 100).tolist()
+    threshold = lowest(candidates, partial(fits, alert_time=ALERT_SHARE * monitored + ALERT_ALLOWANCE))
+    if threshold > Rules.threshold and curve.intensity.max() < STANDS_OUT * threshold:
+        clearly_abnormal = [Rules.threshold, *(value for value in candidates if value > Rules.threshold)]
+        return lowest(clearly_abnormal, partial(fits, alert_time=np.inf))
+    return threshold
 
 
 def severity_cut(severities: Floats, rates: Floats, per_day: float) -> float:

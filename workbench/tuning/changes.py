@@ -41,6 +41,19 @@ def describe(monitor: Monitor) -> dict[str, str]:
     }
 
 
+def declarations(monitor: Monitor) -> dict[str, str]:
+    """What had been declared about each signal when the model was trained."""
+    return {
+        f"Signal {spec.name}": ", ".join(
+            f"{name.replace('_', ' ')} {format_duration(value) if name in ('hold', 'cadence') else value}"
+            for name, value in vars(spec).items()
+            if name != "name" and value not in (None, ())
+        )
+        for spec in monitor.model.training.signals
+    }
+
+
 def between(old: Monitor, new: Monitor) -> list[Change]:
-    before, after = describe(old), describe(new)
-    return [Change(setting, before[setting], value) for setting, value in after.items() if value != before[setting]]
+    before, after = (describe(monitor) | declarations(monitor) for monitor in (old, new))
+    pairs = (Change(name, before.get(name, "as guessed"), after.get(name, "as guessed")) for name in before | after)
+    return [change for change in pairs if change.before != change.after]

@@ -79,7 +79,7 @@ def evaluation(request: Request, slug: str) -> HttpResponse:
         context["report"] = report = Report.of(asset.monitor, DAY if length is None else micros(length), spans)
         if request.htmx:
             return render(request, "workbench/tuning/evaluation.html#sweep", context)
-        outcomes, names = report.trial.result.outcomes, {signal.name: signal for signal in asset.signals.all()}
+        outcomes, names = report.trial.result.outcomes, report.trial.facts.signals
         context["signals"] = [(names.get(row.signal, row.signal), row) for row in report.signals]
         context["reviews"] = reviews.summary(Triage.objects.filter(asset=asset))
     context["page"] = Paginator(list(zip(events_known, outcomes, strict=True)), 15).get_page(request.GET.get("page"))

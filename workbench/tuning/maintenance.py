@@ -34,6 +34,9 @@ def maintenance(request: Request, slug: str) -> HttpResponse:
             if new:
                 changed(period, "added maintenance", request.user)
         messages.success(request, "Maintenance added. The queue follows in a moment.")
+        layout = asset.monitor.model.layout if asset.monitor else None
+        if layout and period.span.start < layout.train_until and period.span.end > layout.train_from:
+            messages.warning(request, "The live model learnt this period as normal. Retrain to leave it out.")
         return redirect("maintenance", slug)
     page = Paginator(asset.maintenance.select_related("author").reverse(), 30).get_page(request.GET.get("page"))
     muted = asset.episodes.filter(muted=Episode.Muted.MAINTENANCE, withdrawn=False)

@@ -12,20 +12,22 @@ from monitoring.engine import evaluation, thresholds
 from monitoring.engine.episodes import Curve, Found, find_episodes
 from monitoring.engine.times import BEGINNING, DAY, END, Span, moment
 from monitoring.episodes import muted
-from monitoring.models import Asset, Episode, Monitor
+from monitoring.models import Asset, Episode, Monitor, Signal
 from monitoring.models.base import to_json
 from review import coverage, triage
 from review.models import Label, Triage, Verdict
+from review.templatetags.display import phrase
 
 SWEEP_POINTS = 50
 ALWAYS = Span(BEGINNING, END)
 
 
 class Fault(NamedTuple):
-    """Unbroken time that a reviewer has confirmed, with the label that names it."""
+    """Unbroken time that a reviewer has confirmed, with its latest label."""
 
     span: Span
     label: Label
+    name: str  # its largest deviation, as the reviewer saw it
 
 
 @dataclass(frozen=True)
@@ -35,12 +37,17 @@ class Facts:
     maintenance: list[Span]
     events: list[Span]
     labelled: list[coverage.Stretch]
+    signals: dict[str, Signal]
     lead: int = DAY
 
     @classmethod
     def of(cls, asset: Asset) -> Self:
-        labelled = coverage.stretches(Label.objects.given().filter(asset=asset))
-        return cls([each.span for each in asset.maintenance.all()], [e.span for e in asset.events.all()], labelled)
+        return cls(
+            maintenance=[period.span for period in asset.maintenance.all()],
+            events=[event.span for event in asset.events.all()],
+            labelled=coverage.stretches(Label.objects.given().filter(asset=asset)),
+            signals={signal.name: signal for signal in asset.signals.all()},
+        )
 
     @cached_property
     def faults(self) -> list[Fault]:
@@ -49,7 +56,10 @@ class Facts:
         for start, end, labels in self.labelled:
             if confirming := [label for label in labels if label.verdict == Verdict.CONFIRMED]:
                 goes_on = faults and faults[-1].span.end == start
-                faults.append(Fault(Span(faults.pop().span.start if goes_on else start, end), confirming[-1]))
+                span, label = Span(faults.pop().span.start if goes_on else start, end), confirming[-1]
+                top = next(iter(label.evidence.get("deviations", [])), None)
+                name = phrase(top, self.signals.get(top["signal"])) if top else "Recorded by hand"
+                faults.append(Fault(span, label, name))
         return faults
 
 
