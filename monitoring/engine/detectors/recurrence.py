@@ -21,12 +21,12 @@ FAST = {"contract", "reassoc", "nsz"}  # lets sums be vectorised, and keeps NaN 
 def scan(drive: Array, a: Array, c: Array, d: Array, gamma: float, hidden: Array, opening: Array) -> None:
     """`drive` holds B·x, then E·x. Fills `hidden` and `opening` (the gate before γ) onward from their time 0."""
     width = len(a)
-    gated = np.empty(width, a.dtype)
+    gated, one = np.empty(width, a.dtype), a.dtype.type(1)
     for s in range(drive.shape[0]):
         for t in range(drive.shape[1]):
             for i in range(width):
                 gate = gamma * opening[s, t, i]
-                gated[i] = gate / (1 + abs(gate))
+                gated[i] = gate / (one + abs(gate))
             for j in range(width):
                 total = drive[s, t, j]
                 for i in range(width):

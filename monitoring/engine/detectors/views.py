@@ -12,8 +12,8 @@ from monitoring.engine.features import Scored, State
 from monitoring.engine.times import Floats, Mask
 
 SUDDEN, SLOW, RELATION, LASTING, SCATTER = range(5)  # the last two are the same relation, briefly and over a while
-SPANS = np.array([2, 8, 2, 24, 24])  # windows over which each view is averaged
-EMPHASIS = np.array([1, 1, 1, 1.7, 0.8])  # small and lasting is how most faults begin, and how few passing oddities do
+SPANS = np.array([2, 8, 2, 20, 24])  # windows over which each view is averaged
+EMPHASIS = np.array([1, 1, 1, 1.9, 1.1])  # small and lasting is how most faults begin, and how few passing oddities do
 DRIFT_SPAN = 6000  # windows over which a small bias in a relation becomes ordinary
 SLACK = 3.0  # usual errors by which an average may exceed the present window before it is let go
 KNEE = 3.0  # beyond this many usual errors, a view that had a heavy tail in training grows more slowly
@@ -41,8 +41,8 @@ def fit(weights: Weights, values: Floats, levels: Levels, trials: list[Trial], f
     ]
     size, power = np.max(found, axis=0)[:, 0], np.min(found, axis=0)[:, 1]
     # What a wandering feature did in training says little of where it may go.
-    size[SLOW] *= 1 + 80 * wander**2
-    size[RELATION:] *= 1 + 30 * wander
+    size[SLOW] *= 1 + 90 * wander**2
+    size[RELATION:] *= 1 + 50 * wander
     weights |= {"size": size / EMPHASIS[:, None], "power": power}
 
 
@@ -68,6 +68,7 @@ def look(weights: Weights, values: Floats, levels: Levels, surprises: Floats, st
     views[SCATTER] = np.abs(views[RELATION]) - weights["scatter"]
     smooth(views, 2 / (SPANS + 1), SLACK * noise, state["averages"])
     np.maximum(views[SCATTER], 0, out=views[SCATTER])
+    views[:, np.isnan(values)] = np.nan
     return views
 
 
@@ -90,7 +91,9 @@ def smooth(views: Floats, rates: Floats, slack: Floats, means: Floats) -> None:
             largest, over = 0.0, False
             for j in range(views.shape[2]):
                 value = views[v, t, j]
-                if not np.isnan(value):
+                if np.isnan(value):
+                    views[v, t, j] = means[v, j]  # no news is not recovery
+                else:
                     mean = means[v, j] + rates[v] * (value - means[v, j])
                     held = abs(mean) / slack[v, j]
                     if not min(value, 0.0) - slack[v, j] <= mean <= max(value, 0.0) + slack[v, j]:
