@@ -157,7 +157,7 @@
       x.push(series.x[index]), y.push(value);
       if (alone) x.push(series.x[index] + 1), y.push(value);
     });
-    return merged({ type: "scatter", mode: "lines", x, y, line: { color: colour, width: 1.5 } }, extra);
+    return merged({ type: "scatter", mode: "lines", x, y, line: { color: colour, width: 1.5, simplify: false } }, extra);
   }
 
   const span = (x0, x1, colour) => ({

@@ -2,11 +2,13 @@
 // and all lanes share a trace for each kind of line: a subplot for each signal takes several times as long to draw.
 (() => {
   const PADDING = 9;
+  const CROWDED = 4000; // pixels that a line climbs and falls, past which it is drawn lighter so as not to hide its band
   const FURTHEST = 16; // the heat map's darkest colour, in widths of the tolerance
   const [plain, compact] = ["standard", "compact"].map((notation) => new Intl.NumberFormat("en-US", { notation, maximumSignificantDigits: 7 }));
   const short = (value) => (Math.abs(value) < 1e5 ? plain : compact).format(value).replace("-", "−");
   const known = (values = []) => values.filter((value) => value !== null);
   const median = (values) => known(values).sort((a, b) => a - b)[known(values).length >> 1];
+  const travel = (places) => places.reduce((sum, place, i) => sum + Math.abs(place - (places[i - 1] ?? place)), 0);
   const visible = (series, [start, end]) => series.y.filter((y, i) => y !== null && !(series.x[i + 1] < start) && !(series.x[i - 1] > end));
 
   /** Maps values onto a lane's pixels, and keeps them inside it. */
@@ -27,11 +29,9 @@
     return [Math.ceil(low / step) * step + 0, Math.floor(high / step) * step + 0];
   }
 
-  /** What the model expected at a time, within what its statistic can be. */
-  function expectedAt(lane, steps, time) {
-    return expectedIn(lane, Math.ceil((time - steps.start) / steps.step) - 1);
-  }
+  const expectedAt = (lane, steps, time) => expectedIn(lane, Math.ceil((time - steps.start) / steps.step) - 1);
 
+  /** The range that the model expected in a step, within what its statistic can be. */
   function expectedIn(lane, index) {
     if (lane.low?.[index] == null) return null;
     const least = ["spread", "changes", "on"].includes(lane.statistic) ? 0 : -Infinity;
@@ -99,19 +99,20 @@
       for (const value of roundValues(range)) ticks.push([place(value), binary ? (value ? "on" : "off") : short(value)]);
     }
     if (behind) strokes.readings.addSeries(behind, place, lane.digital || lane.held);
-    if (!judged) return strokes.actual.addSeries(front, place, lane.digital || lane.held);
+    const inFront = travel(visible(front, view.range).map(place)) > CROWDED ? strokes.crowded : strokes.actual;
+    if (!judged) return inFront.addSeries(front, place, lane.digital || lane.held);
 
     // A window's summary belongs to all of the window; a single reading belongs to its end, and the band centres on it.
     const single = !lane.summarised || lane.statistic === "last";
     const shift = single ? 0 : lane.digital ? data.window : data.window / 2;
     drawBand(lane, data.steps, !single ? 0 : lane.digital ? data.window : data.window / 2, place, strokes);
     const x = front.x.map((time) => time - shift);
-    const isOutside = (value, index) => {
-      const expected = value !== null && expectedAt(lane, data.steps, front.x[index]);
-      return expected && (value < expected[0] || value > expected[1]);
-    };
-    strokes.actual.addSeries({ x, y: front.y }, place, lane.digital);
-    strokes.outside.addSeries({ x, y: front.y.map((value, index) => (isOutside(value, index) ? value : null)) }, place, lane.digital);
+    const outside = front.y.map((value, index) => (lane.outside[index] ? value : null));
+    inFront.addSeries({ x, y: front.y }, place, lane.digital);
+    strokes.outside.addSeries({ x, y: outside }, place, lane.digital);
+    for (const [first, last] of runs(outside, (value) => value !== null)) {
+      if (first === last) strokes.spikes.add([x[first]], [place(outside[first])]);
+    }
   }
 
   function drawIntensity(box, data, view, strokes, ticks) {
@@ -149,7 +150,7 @@
 
   /** `boxes` says where the page has put each lane, and `view` what range and mode to show. */
   function build(data, boxes, view, c) {
-    const names = ["band", "area", "readings", "actual", "outside", "intensity", "opens", "closes"];
+    const names = ["band", "area", "readings", "crowded", "actual", "outside", "spikes", "intensity", "opens", "closes"];
     const strokes = Object.fromEntries(names.map((name) => [name, new Strokes()])), ticks = [];
     if (data.intensity) drawIntensity(boxes.intensity, data, view, strokes, ticks);
     data.lanes.forEach((lane, index) => drawSignal(lane, boxes.lanes[index], data, view, strokes, ticks));
@@ -160,8 +161,10 @@
         filled("band", Charts.fade(c.accent, 0.2)),
         filled("area", Charts.fade(c.high, 0.3)),
         strokes.readings.trace("readings", Charts.fade(c.muted, 0.45), { width: 1 }),
+        strokes.crowded.trace("crowded", Charts.fade(c.text, 0.6), { width: 0.8 }),
         strokes.actual.trace("actual", c.text, { width: 1.25 }),
         strokes.outside.trace("outside", c.bad, { width: 2 }),
+        strokes.spikes.trace("spikes", c.bad, { width: 4 }),
         strokes.opens.trace("opening threshold", c.bad, { width: 1, dash: "5px,4px" }),
         strokes.closes.trace("closing threshold", c.muted, { width: 1, dash: "1px,4px" }),
         strokes.intensity.trace("intensity", c.text, { width: 1.25 }),

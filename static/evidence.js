@@ -3,13 +3,19 @@
   const SHORTEST = 100, LONGEST = 50 * 365 * 864e5; // ranges, in milliseconds
   const LEAST_DRAG = 5; // pixels
   const STATISTICS = { spread: "variation", slope: "change", changes: "switches", on: "share on" };
-  const precise = new Intl.NumberFormat("en-GB", { maximumSignificantDigits: 5 });
   const figures = new WeakMap();
 
   function make(tag, className, ...children) {
     const element = Object.assign(document.createElement(tag), { className });
     element.append(...children);
     return element;
+  }
+
+  /** With two digits of `detail`, or else with seven of its own. */
+  function written(value, detail) {
+    const decimals = Math.min(Math.max(Math.ceil(Math.log10(100 / detail)) - 1, 0), 20);
+    const digits = detail ? { maximumFractionDigits: decimals } : { maximumSignificantDigits: 7 };
+    return value.toLocaleString("en-GB", { ...digits, signDisplay: "negative" }).replace("-", "−");
   }
 
   /** The value nearest to a time, or null in a gap. */
@@ -193,10 +199,11 @@
         const name = judged && STATISTICS[lane.statistic] ? `${lane.name}, ${STATISTICS[lane.statistic]}` : lane.name;
         if (point?.value == null) return [name, "no data"];
         const expected = judged && Lanes.expectedAt(lane, steps, point.time);
-        const range = expected ? ` (expected ${expected.map(precise.format).join(" to ")})` : "";
-        return [name, `${precise.format(point.value)} ${lane.unit}${range}`];
+        if (!expected) return [name, `${written(point.value)} ${lane.unit}`];
+        const [actual, low, high] = [point.value, ...expected].map((value) => written(value, expected[1] - expected[0]));
+        return [name, `${actual} ${lane.unit}`.trim() + `, expected ${low} to ${high}`];
       });
-      return intensity ? [["Intensity", score == null ? "not scored" : precise.format(score)], ...rows] : rows;
+      return intensity ? [["Intensity", score == null ? "not scored" : written(score, score / 5)], ...rows] : rows;
     }
 
     point(event) {

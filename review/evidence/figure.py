@@ -40,7 +40,7 @@ class Figure:
     @classmethod
     def of_episode(cls, episode: Episode) -> "Figure":
         figure = cls(episode.asset, episode.monitor, surroundings(episode), [], episode)
-        figure.lanes = of_episode(episode, figure.stored_windows.frames(*episode.span))
+        figure.lanes = of_episode(episode, figure.stored_windows)
         return figure
 
     @cached_property
@@ -120,15 +120,20 @@ class Figure:
         judged = [(lane, data) for lane, data in zip(self.lanes, lanes, strict=True) if lane.statistic]
         steps = Steps(layout, self.span, [layout.features.index(lane.feature) for lane, _ in judged])
         thinners = [Thinner(self.span, self.points, layout.width) for _ in judged]
+        outside: list[set[int]] = [set() for _ in judged]  # of the windows that thinning keeps
         after, until = steps.span.start - layout.width, steps.span.end + layout.width
         for windows in self.stored_windows.frames(after, until):
             if len(inside := windows.between(*steps.span)):
                 steps.add(inside)
-            for column, thinner in zip(steps.columns, thinners, strict=True):
-                thinner.add(windows.times, windows["values"][:, column])
+            for column, thinner, found in zip(steps.columns, thinners, outside, strict=True):
+                actual, expected, tolerance = (windows[name][:, column] for name in ("values", "expected", "tolerance"))
+                thinner.add(windows.times, actual)
+                strayed = windows.times[np.abs(actual - expected) > tolerance]
+                found.update((np.intersect1d(strayed, thinner.times, assume_unique=True) // 1000).tolist())
         for index, (lane, data) in enumerate(judged):
             data["summarised"] = self.specs[lane.signal.name].per_window(layout.width) > 1.5
             data["actual"] = thinners[index].series()
+            data["outside"] = [int(time in outside[index]) for time in data["actual"]["x"]]
             data["low"], data["high"] = plain(steps.low[:, index]), plain(steps.high[:, index])
         heat = steps.furthest([lane.signal.name for lane in self.lanes], HEAT_ROWS)
         return {

@@ -150,7 +150,8 @@ def reading(deviation: dict[str, Any], unit: str = "") -> str:
 def phrase(deviation: dict[str, Any], signal: Signal | None = None) -> str:
     """“Oil temperature 76 °C, expected 61–70”. Without its Signal, a deviation has no display name or unit."""
     signal = signal or Signal(name=deviation["signal"])
-    return f"{signal} {reading(deviation, signal.unit)}"
+    colon = ":" if any(map(str.isdigit, str(signal)[-2:])) else ""  # or the name would run into the value
+    return f"{signal}{colon} {reading(deviation, signal.unit)}"
 
 
 @register.simple_tag(takes_context=True)

@@ -101,6 +101,17 @@ def test_the_timeline_keeps_its_range_while_signals_are_chosen(asset, visit):
     expect(page.locator(FIGURE)).to_have_attribute("data-drawn", zoomed)
 
 
+def test_escaped_text_is_drawn_as_it_was_typed(asset, visit):
+    typed = "<a href='/x'>a</a> &amp; %{y} $x$"
+    draw = """async (typed) => {
+      const chart = document.body.appendChild(document.createElement("div"));
+      const layout = { yaxis: { title: { text: Charts.text(typed) } } };
+      await Charts.draw(chart, () => ({ data: [{ y: [1, 2] }], layout }));
+      return chart.querySelector(".ytitle").textContent;
+    }"""
+    assert visit("/assets/compressor/").evaluate(draw, typed) == typed
+
+
 def test_the_theme_switch_recolours_the_charts_and_is_remembered(asset, visit):
     page = visit("/assets/compressor/")
     light = plotted(page, "chart.layout.font.color")

@@ -14,6 +14,7 @@ from monitoring.models import KnownEvent, Maintenance
 from monitoring.readers import Report
 from review import labels
 from review.evidence.figure import HEAT_ROWS, Figure
+from review.evidence.lanes import also_outside
 from review.evidence.similar import similar
 from review.evidence.why import why
 from review.models import Label
@@ -54,12 +55,23 @@ def test_an_episode_shows_actual_against_expected_before_during_and_after(asset)
         step = int((ms(hour) - steps["start"]) // steps["step"]) - 1
         actual = lane["actual"]["y"][lane["actual"]["x"].index(ms(hour))]
         assert (not lane["low"][step] <= actual <= lane["high"][step]) == outside
+        assert lane["outside"][lane["actual"]["x"].index(ms(hour))] == outside
         assert (data["heat"][0]["distances"][step] > 1) == outside
 
 
 def test_signals_that_one_large_deviation_drowns_are_still_shown(db):
     asset = plants.load(frame=plants.readings(faults=[("pressure", 60, 63, 500), ("current", 60, 63, 1)]))
     assert [lane.signal.name for lane in Figure.of_episode(asset.episodes.get()).lanes] == ["pressure", "current"]
+
+
+def test_a_signal_that_stayed_where_it_was_is_not_added_because_its_expected_range_moved(asset):
+    def windows(level):
+        values = np.random.default_rng(0).normal(level, 0.1, (40, len(layout.features)))
+        return Frame(np.arange(40), {"values": values, "expected": 0 * values + 9, "tolerance": 0 * values + 1})
+
+    layout = asset.monitor.model.layout
+    assert not list(also_outside(windows(5), windows(5), layout))
+    assert len(list(also_outside(windows(9), windows(5), layout))) == len(layout.modelled)
 
 
 def test_names_units_and_notes_stay_text(db, analyst):

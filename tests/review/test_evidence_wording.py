@@ -27,6 +27,11 @@ def test_a_deviation_is_told_in_the_plants_words(statistic, actual, low, high, w
     assert display.phrase(deviation, Signal(name="Oil_temperature", unit="°C")) == f"Oil temperature {words}"
 
 
+def test_a_name_that_ends_in_a_digit_is_set_apart_from_its_value():
+    deviation = {"signal": "TP2", "statistic": "mean", "actual": 8, "low": 0, "high": 4}
+    assert display.phrase(deviation) == "TP2: 8, expected 0–4"
+
+
 def test_times_are_written_in_the_users_zone():
     start = datetime(2024, 7, 1, 21, 30, tzinfo=UTC)
     with timezone.override("Europe/Berlin"):
