@@ -31,12 +31,12 @@ BLOCK_BYTES = 4 * 2**20
 FEW_BYTES = 4096  # Arrow starts a thread for each call, which a live batch is too small to repay
 QUOTED_LINES = 20  # a quote still open after so many lines is a stray one
 THREADS = 2
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the first that fits; among all code pages, a lone “°C” passes for Chinese
 
 
 def encoding_of(raw: bytes) -> str:
-    # Left to choose among all code pages, the library takes a lone “°C” for Chinese.
-    best = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
-    return best.encoding if best else "cp1252"
+    fits = from_bytes(raw, cp_isolation=ENCODINGS, threshold=10)
+    return min((fit.encoding for fit in fits), key=ENCODINGS.index, default=ENCODINGS[-1])
 
 
 def lines_of(text: str) -> list[str]:

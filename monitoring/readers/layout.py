@@ -36,6 +36,7 @@ ROLES = {  # names in lower case, without spaces, punctuation or a bracketed uni
 }
 OWN_QUALITY = re.compile(r"(.+?)[ _.:-]*[(\[]?(quality|status|q)[)\]]?", re.IGNORECASE)
 TIMELY = re.compile(r"time|date|zeit|datum|stamp|epoch|utc|fecha|hora|heure|tijd", re.IGNORECASE)
+EPOCH = re.compile(r"1\d{9}(\d{3})*(\.\d+)?")
 PLAIN_CLOCK = re.compile(r"\d\d?:\d\d\b.*")
 CLOCK = re.compile(r"(1899-12-3\d |1900-01-01 |1970-01-01 )?\d\d?[:.]\d\d\b.*|\d{6}")
 NUMERIC = re.compile(r"[-+−(]?[.,]?\d[\d.,' ]*([eE][-+]?\d+)?[-)]?")
@@ -136,12 +137,14 @@ def _time_columns(header: list[str], rows: list[Row], options: ReadOptions) -> l
     if rows and not named and parts.keys() >= set(CALENDAR[:3]):
         return calendar
     # A number is a time only under a time's name, and T is a temperature too.
-    ranked = [(i, is_date) for i in named] + [(i, is_count) for i in named if header[i] != "T"]
+    ranked: list[tuple[int, Callable[[str], object]]] = [(i, is_date) for i in named]
+    ranked += [(i, is_count) for i in named if header[i] != "T"]
     ranked += [(i, is_date) for i in timely + columns[:5] + columns[-2:]] + [(i, is_count) for i in timely]
+    ranked += [(i, EPOCH.fullmatch) for i in columns[:1]]
     time = next((i for i, test in ranked if holds(i, test)), None)
     if time is None or holds(time, has_clock):
         return [] if time is None else [time]
-    for i in timely + [i for i in columns if abs(i - time) == 1]:
+    for i in named if "time" in header[time].lower() else timely + [i for i in columns if abs(i - time) == 1]:
         if i != time and holds(i, CLOCK.fullmatch if i in named else PLAIN_CLOCK.fullmatch):
             return [time, i]
         if i in named and holds(i, has_clock):
@@ -240,8 +243,9 @@ def _tag_and_value(roles: dict[int, str], names: list[str], cells: list[tuple[st
     """The two columns of a long table. One of them may go by any name, if it is the only column left."""
     values, tags, rest = ([i for i in roles if roles[i] == kind] for kind in ("value", "tag", ""))
     tags.sort(key=lambda i: (not _wordy(cells[i]), names[i].lower().startswith(("name", "id", "sensor", "node"))))
-    if len(rest) == 1 and not tags and _wordy(cells[rest[0]]) and not _marks_quality(cells[rest[0]]):
-        tags = rest
+    tags = [i for i in tags if not any(re.fullmatch(r"-?\d+[.,]\d+", cell) for cell in cells[i])]
+    if len(rest) == 1 and not tags and rest < values and _wordy(cells[rest[0]]):
+        tags = rest  # text after the value is more likely a mode or a comment
     elif len(rest) == len(tags) == 1 and not values and _wordy(cells[tags[0]]):
         values = rest
     return [tags[0], values[0]] if tags and len(values) == 1 else []

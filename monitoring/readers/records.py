@@ -98,7 +98,7 @@ def _unwrapped(document: Any) -> list[Any]:
 
 
 def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in record.items():
         if isinstance(value, dict):
             limits.check(len(prefix + key), limits.NAME_LENGTH, "The length of a name", "Shorten it.")

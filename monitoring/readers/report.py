@@ -89,7 +89,8 @@ class Report:
             lines.append(f"Times from “{self.time_column}”: {self.time_spelling}, {self.zone}.")
         if self.conflicts:
             lines.append(f"Conflicts: {self.conflicts:,}. Of two readings for one signal and time, the later was kept.")
-        for title, entries in [("Invalid values", self.invalid), ("Units", self.units), ("Left out", self.left_out)]:
+        lists: dict[str, dict] = {"Invalid values": self.invalid, "Units": self.units, "Left out": self.left_out}
+        for title, entries in lists.items():
             if entries:
                 listed = [f"{name} ({entry})" for name, entry in entries.items()]
                 more = f" and {len(listed) - LISTED:,} more" if len(listed) > LISTED else ""

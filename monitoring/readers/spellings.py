@@ -27,7 +27,7 @@ MONTHS = {name: number for number, names in enumerate(MONTH_NAMES.split(","), 1)
 MONTH = rf"(?:{'|'.join(MONTHS)})[a-z]{{0,6}}".encode()
 OFFSET = rb"(?P<sign>[-+])(?P<hours>00?)(?::?(?P<minutes>00))?"
 SHAPE = re.compile(
-    rb"""[\s"'=]* (?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\ )?
+    rb"""[\s"'=\0]* (?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\ )?
     (?: (?P<a>0000|00?|%b) (?:st|nd|rd|th)? (?P<gap>[-/.,\ ]{1,2}|\xe5\xb9\xb4)
         (?P<b>00?|%b) (?:st|nd|rd|th)? (?:[-/.,\ ]{1,2}|\xe6\x9c\x88) (?P<c>0000|00?) (?!0) (?:\.|\xe6\x97\xa5)?
       | (?P<year>0000)(?P<month>00)(?P<day>00) )
@@ -35,7 +35,7 @@ SHAPE = re.compile(
         (?: (?P<colon>[-:.h\ ]?) (?P<minute>00|(?<!0)0)
             (?: (?P=colon) (?P<second>00|(?<!0)0) (?:[.,:] (?P<fraction>0{1,6}) 0*)? )? )?
         (?: (?:\ |\xe2\x80\xaf|\xc2\xa0)? (?P<half>[ap])\.?m\.? )?
-        \ ? (?P<zone>z|[a-z]{3,4})? \ ? (?:%b)? (?:\ ?(?:utc|\[[a-z_/]+\]))? )?
+        (?:\ uhr)? \ ? (?P<zone>z|[a-z]{3,4})? \ ? (?:%b)? (?:\ ?(?:utc|\[[a-z_/]+\]))? )?
     [\s"'\0]*"""
     % (MONTH, MONTH, OFFSET),
     re.VERBOSE,

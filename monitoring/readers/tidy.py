@@ -66,11 +66,11 @@ class Tidier:
         elif layout.tag is None:
             yield from self._wide(block)
         else:
-            words, codes = distinct(block.columns[layout.tag])
+            words, spellings = distinct(block.columns[layout.tag])
             limits.check(len(words), 2 * limits.SIGNALS, "The number of tags", "Split the signals over several assets.")
             names = [clean_name(word) for word in texts(words)]
             tags = {tag: code for code, tag in enumerate(dict.fromkeys(names))}
-            codes = np.array([tags[name] for name in names])[codes]
+            codes = np.array([tags[name] for name in names])[spellings]
             yield from self._long(block, layout.time, layout.signals[0], list(tags), codes)
 
     def finish(self) -> None:
@@ -134,7 +134,7 @@ class Tidier:
         for tag, start, end in zip(tags, [0, *ends], ends, strict=False):
             if not len(rows := order[start:end]):
                 continue
-            if tag and self.options.ignores(tag):
+            if self.options.ignores(tag) or tag.startswith("$RT_"):  # WinCC marks its own starts and stops so
                 self.report.left_out[tag] = "ignored"
             elif tag and self._is_signal(tag, own := values[rows]):
                 values[rows] = self._counted(tag, own)

@@ -28,7 +28,7 @@ UNIT = r"%|°[cf]?|[mk]?(?:bar|pa|[vaw]|wh|hz)|psi[ag]?|rpm|ppm|[mc]m|mm/s|m3/h|
 NUMBER = re.compile(rf"([-+(]?) ?(\d[\d.,' ]*?|[.,]\d+)(e[-+]?\d+)?([-)]?) ?({UNIT})?")
 SPELLED = {
     mark: re.compile(rf"(\d*|[1-9]\d{{0,2}}([{other}' ])(\d\d\2)*\d{{3}}(\2\d{{3}})*)([{mark}]\d*)?")
-    for mark, other in [".,", ",."]
+    for mark, other in [(".", ","), (",", ".")]
 }
 TYPOGRAPHY = str.maketrans("−–’", "--'", '"\0')
 
@@ -124,7 +124,10 @@ def bad_quality(column: pa.Array, name: str, lines: Times, habits: Habits, live:
 
     def good(mark: int | str) -> bool:
         if isinstance(mark, str):
-            return not mark or bool(GOOD_QUALITY.search(mark))
+            # A status such as “Alarm” speaks of the machine, and its readings are the ones that matter most.
+            return not mark or bool(
+                GOOD_QUALITY.search(mark) if "qual" in name.lower() else not BAD_QUALITY.search(mark)
+            )
         if mark == 0:
             doubt = (
                 f"Line {lines[np.argmax(codes == marks.index(0))]}: a “{name}” of 0 is good in OPC UA and bad in"

@@ -51,10 +51,19 @@ def test_names_and_units_keep_their_letters(read, small_blocks, encoding):
     assert result.counts == (100, 0, 0)
 
 
+def test_utf_8_is_never_taken_for_another_encoding(read):
+    assert list(read(f"time,tag,value\n{T0},ÿ,1\n{T0},$x٣$,2").values) == ["ÿ", "$x٣$"]
+
+
+def test_a_mode_or_an_alarm_beside_a_value_changes_no_reading(read):
+    assert read(f"time,value,mode\n{T0},1,auto\n{T1},2,manual").values == {"value": [1, 2]}
+    assert read(f"time,value,status\n{T0},1,OK\n{T1},2,Alarm\n{T2},3,Bad").values == {"value": [1, 2, "bad"]}
+
+
 def test_roles_go_by_name_not_by_how_a_column_happens_to_count(read):
-    assert read(f"Row,time,cycles,NO,T\n1,{T0},1,1,1\n2,{T1},2,2,2").values == dict.fromkeys(
-        ["cycles", "NO", "T"], [1, 2]
-    )
+    assert read(f"Row,time,cycles,NO,T\n1,{T0},1,1,1\n2,{T1},2,2,2").values == {
+        name: [1, 2] for name in ["cycles", "NO", "T"]
+    }
 
 
 def test_columns_with_one_name_stay_apart(read):
@@ -72,6 +81,7 @@ def test_a_wide_file_may_carry_quality_for_a_row_or_for_a_signal(read):
     ("content", "column"),
     [
         (f"time,machine_id,bar\n{T0},1,8\n{T1},2,9", "machine_id"),
+        (f"time,sensor,bar,amps\n{T0},left,8,1\n{T1},right,9,1", "sensor"),
         (f"time,which,bar,amps\n{T0},left,1,1\n{T0},right,2,2\n{T1},left,3,3\n{T1},right,4,4", "which"),
         (f"line,tag,time,value\n1,kW,{T0},1\n2,kW,{T0},9\n1,kW,{T1},2\n2,kW,{T1},8", "line"),
     ],
