@@ -83,8 +83,8 @@
     return {
       data: [...lines, ...strips],
       layout: {
-        margin: { l: 80, r: 44, t: 6, b: 36, autoexpand: false }, dragmode: "select",
-        showlegend: lines.length > 1, legend: { x: 1, xanchor: "right", y: 1, yanchor: "top", bgcolor: Charts.fade(c.surface, 0.7) },
+        margin: { l: 80, r: 44, t: lines.length > 1 ? 22 : 6, b: 36, autoexpand: false }, dragmode: "select",
+        showlegend: lines.length > 1,
         shapes: rules.map(([name, colour]) => Charts.rule(timeline[name], colour)),
         annotations: rules.map(([text, color, yanchor]) => ({
           text, yanchor, y: Math.log10(timeline[text]), xref: "paper", x: 1, xanchor: "left", showarrow: false, borderpad: 0, font: { color },

@@ -47,17 +47,18 @@ def for_capacity(curve: Curve, calibration: Curve, rules: Rules, per_day: float)
     It does not go blind to meet a bound: the worst episode stays if the history is too short to hold even one at
     this rate, and so does a fault that is longer than the bound on time in alert, if nothing stands out from it.
     """
-    monitored = len(curve.ends) * curve.width
+    if not (monitored := len(curve.ends) * curve.width):
+        return Rules.threshold
 
     def fits(threshold: float, alert_time: float) -> bool:
         found = find_episodes(curve, replace(rules, threshold=threshold))
         few = len(found) <= per_day * monitored / DAY or (len(found) == 1 and threshold >= Rules.threshold)
         return few and in_alert(curve.ends, found).sum() * curve.width <= alert_time
 
-    candidates = grid(curve, floor(calibration), 100).tolist()
+    candidates = sorted({Rules.threshold, *grid(curve, floor(calibration), 100).tolist()})
     threshold = lowest(candidates, partial(fits, alert_time=ALERT_SHARE * monitored + ALERT_ALLOWANCE))
     if threshold > Rules.threshold and curve.intensity.max() < STANDS_OUT * threshold:
-        clearly_abnormal = [Rules.threshold, *(value for value in candidates if value > Rules.threshold)]
+        clearly_abnormal = [value for value in candidates if value >= Rules.threshold]
         return lowest(clearly_abnormal, partial(fits, alert_time=np.inf))
     return threshold
 

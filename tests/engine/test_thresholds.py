@@ -117,3 +117,7 @@ def test_a_severity_cut_lets_through_as_much_as_the_capacity_holds(seed, capacit
 
 def test_a_severity_cut_keeps_the_worst_episode():
     assert 20 < severity_cut(np.array([20.0, 70.0]), np.ones(2), 0.1) <= 70
+
+
+def test_a_capacity_without_history_gives_the_default_threshold():
+    assert tuned(np.empty(0), Target("capacity", 2))[0] == DEFAULT

@@ -126,3 +126,11 @@ def test_maintenance_must_end_after_it_starts_and_can_be_ended_early(client, ass
     maintain(client, asset, now - day, now + day)
     client.post(f"{ROOT}maintenance/{asset.maintenance.get().pk}/end/")
     assert now < asset.maintenance.get().end < timezone.now()
+
+
+def test_a_confirmed_fault_that_goes_on_is_no_moved_normal(client, analyst):
+    readings = plants.readings(240, [("temperature", 72, 240, 15)])
+    asset = plants.load(frame=hours(readings, 0, 80))
+    label(ranked(asset)[0], analyst, "confirmed")
+    send(asset, hours(readings, 80))
+    assert "Normal seems to have moved" not in client.get(f"{ROOT}models/").text

@@ -13,9 +13,11 @@ def of(asset: Asset) -> drift.Drift | None:
     model = asset.monitor.model
     period = drift.recent(model.scored_until, model.layout.width)
     confirmed = Label.objects.current().filter(asset=asset, verdict=Verdict.CONFIRMED).only("start", "end")
+    # A label ends where its reviewer's view did, but the episode that it confirmed may have gone on.
+    going_on = asset.episodes.filter(withdrawn=False, triage__verdict=Verdict.CONFIRMED).only("start", "end", "asset")
     known = [
         row.span
-        for rows in (confirmed, asset.events.all(), asset.maintenance.all())
+        for rows in (confirmed, going_on, asset.events.all(), asset.maintenance.all())
         for row in rows.filter(end__gt=moment(period.start))
     ]
     return drift.detect(model.scores(*period), period, known)

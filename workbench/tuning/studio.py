@@ -34,8 +34,10 @@ def save(asset: Asset, draft: Monitor, based_on: str, author: Any, reason: str) 
     return monitors.save_version(draft, author, reason)
 
 
-def viewed(text: str, period: Span) -> Span:
-    """The part of the period that the chart is zoomed to, sent as two times in milliseconds."""
+def viewed(text: str, trial: Trial) -> Span:
+    """The part of the scored history that the chart is zoomed to, sent as two times in milliseconds."""
+    ends = trial.curve.ends
+    period = Span(int(ends[0]), int(ends[-1])) if len(ends) else trial.period
     with suppress(ValueError):
         start, end = (1000 * int(part) for part in text.split(","))
         if (view := Span(max(start, period.start), min(end, period.end))).start < view.end:
@@ -56,7 +58,7 @@ def preview(draft: Monitor, live: Trial, given: dict[str, Any]) -> dict[str, Any
         "value": shown(rules.threshold),
         "perDay": trial.result.episodes_per_day,
         "capacity": capacity,
-        "timeline": charts.timeline(trial, live, viewed(given.get("view", ""), trial.period)),
+        "timeline": charts.timeline(trial, live, viewed(given.get("view", ""), trial)),
     }
     return {
         "trial": trial,
