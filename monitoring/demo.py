@@ -16,7 +16,7 @@ from monitoring.simulator import SENSORS, Fault, compressor
 WINDOW, HISTORY, TRAINING = MINUTE, 6 * DAY, 2 * DAY
 
 # Each compressor's past: what went wrong, how many hours ago, and for how many hours.
-FLEET = {
+FLEET: dict[str, list[tuple[str, int, float]]] = {
     "Demo compressor 1": [("outage", 80, 3), ("blocked drain", 51, 0.7), ("worn motor", 19, 1.5)],
     "Demo compressor 2": [("outage", 120, 1), ("low oil", 70, 1), ("outage", 40, 5), ("air leak", 9, 4)],
     "Demo compressor 3": [("sensor drift", 62, 3), ("outage", 33, 2), ("overheating", 2, 2.5)],

@@ -56,9 +56,10 @@ def of_feeds(assets: QuerySet[Asset], now: datetime) -> Iterator[Problem]:
     recently = now - timedelta(minutes=2)  # no default limit is shorter
     doubtful = Q(fed_at__lt=recently) | Q(last_reading_at__lt=recently) | Q(silence__isnull=False)
     for asset in assets.filter(doubtful, fed_at__isnull=False).select_related("monitor__model"):
+        fed_at = asset.fed_at or now
         if asset.silent:
-            yield Problem(asset, Kind.SILENT, asset.fed_at)
-        elif asset.last_reading_at and asset.fed_at - asset.last_reading_at > asset.silence_limit:
+            yield Problem(asset, Kind.SILENT, fed_at)
+        elif asset.last_reading_at and fed_at - asset.last_reading_at > asset.silence_limit:
             yield Problem(asset, Kind.STALE, asset.last_reading_at)
 
 
