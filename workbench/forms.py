@@ -97,7 +97,8 @@ class ZoneField(forms.CharField):
 class ReasonField(forms.CharField):
     def __init__(self, **options: Any) -> None:
         missing = {"required": "Say why, for the history of changes."}
-        super().__init__(**{"max_length": 400, "error_messages": missing} | options)
+        options.setdefault("max_length", 400)
+        super().__init__(error_messages=missing, **options)
 
 
 def posted(request: HttpRequest, form: str | None = None) -> QueryDict | None:

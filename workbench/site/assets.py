@@ -7,6 +7,7 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db import transaction
 from django.db.models import Exists, OuterRef, ProtectedError, Q, QuerySet
+from django.db.models.functions import Lower
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
@@ -112,7 +113,7 @@ def listing(request: Request) -> HttpResponse:
     form, jobs = FilterForm(request.GET), Job.objects.filter(asset=OuterRef("pk"))
     found = form.assets().select_related("group", "monitor__model").defer("monitor__model__layout_json")
     found = found.annotate(working=Exists(jobs.pending()), job_failed=Exists(jobs.failed()))
-    page = Paginator(found.order_by("name", "pk"), PAGE).get_page(request.GET.get("page"))
+    page = Paginator(found.order_by(Lower("name"), "pk"), PAGE).get_page(request.GET.get("page"))
     context = {"form": form, "page": page, "any": bool(page) or Asset.objects.exists()}
     return render(request, "workbench/site/assets.html", context)
 

@@ -53,8 +53,8 @@ def files_and_feed(request: Request, slug: str) -> HttpResponse:
     if form.is_valid():
         if changes := differences(form):
             given = form.cleaned_data
-            lengths = {"grace": given["grace"] or timedelta(), "silence": given["silence"] or None}
-            assets.touch(asset, read_options=to_json(form.options(given["ignore"])), **lengths)
+            grace, silence = given["grace"] or timedelta(), given["silence"] or None
+            assets.touch(asset, read_options=to_json(form.options(given["ignore"])), grace=grace, silence=silence)
             AuditEntry.record(request.user, "changed feed settings", asset, changes)
         messages.success(request, "Saved. It applies to readings that arrive from now on.")
         return redirect(request.path)

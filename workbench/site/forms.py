@@ -28,9 +28,9 @@ class AssetForm(forms.Form):
     name = forms.CharField(label="Asset name", max_length=100)
     group = forms.ModelChoiceField(Group.objects.all(), required=False, empty_label="No group")
 
-    def __init__(self, data: Any = None, *, asset: Asset | None = None, **options: Any) -> None:
+    def __init__(self, data: Any = None, *, asset: Asset | None = None, initial: Any = None) -> None:
         self.others = Asset.objects.exclude(pk=asset.pk) if asset else Asset.objects.all()
-        super().__init__(data, **({"initial": {"name": asset.name, "group": asset.group}} if asset else {}) | options)
+        super().__init__(data, initial={"name": asset.name, "group": asset.group} if asset else initial)
 
     def clean_name(self) -> str:
         name = self.cleaned_data["name"]

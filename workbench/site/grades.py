@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, field, replace
+from typing import cast
 
 import numpy as np
 from django.core.cache import cache
@@ -123,4 +124,4 @@ def assessment_of(asset: Asset) -> Assessment:
     # A feed's batches are not in the key: they count after a few minutes, or once the readings have doubled.
     files = asset.imports.filter(live=False, sequence__isnull=False).order_by("sequence").values_list("sequence").last()
     key = repr((asset.pk, asset.created_at, asset.monitor_id, asset.readings.bit_length(), files, training))
-    return cache.get_or_set(f"grades:{hashlib.sha256(key.encode()).hexdigest()}", work_out, 300)
+    return cast(Assessment, cache.get_or_set(f"grades:{hashlib.sha256(key.encode()).hexdigest()}", work_out, 300))

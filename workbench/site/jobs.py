@@ -63,7 +63,9 @@ class Work:
 def work_on(asset: Asset) -> Work:
     unfinished = [Shown(job) for job in asset.jobs.filter(finished_at=None)]
     new_files = asset.imports.filter(live=False, sequence__gt=asset.watermark)
-    scoring = not asset.failed and (asset.rules_sequence > asset.watermark or new_files.exists())
+    # Asked after the jobs and of the database, since a job may have finished after `asset` was read.
+    new_rules = Asset.objects.filter(pk=asset.pk, rules_sequence__gt=asset.watermark)
+    scoring = not asset.failed and (new_rules.exists() or new_files.exists())
     collecting = not asset.monitor_id and asset.first_settings is not None and not asset.retired_at
     return Work(
         pending=[shown for shown in unfinished if not shown.job.failed],

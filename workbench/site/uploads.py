@@ -11,10 +11,10 @@ from django.conf import settings
 from django.core import signing
 from django.core.files.storage import FileSystemStorage
 from django.core.files.uploadedfile import UploadedFile
-from django.db.models import QuerySet
 from django.urls import reverse
 
 from monitoring.models import Job
+from monitoring.models.jobs import JobQuerySet
 
 ABANDONED_AFTER = 24 * 3600  # seconds
 
@@ -23,7 +23,7 @@ def folder() -> Path:
     return settings.DATA_DIR / "uploads"
 
 
-def unfinished_imports() -> QuerySet[Job]:
+def unfinished_imports() -> JobQuerySet:
     return Job.objects.filter(kind=Job.Kind.IMPORT, finished_at=None)
 
 
@@ -58,7 +58,7 @@ class Upload(NamedTuple):
         return folder() / self.file
 
     @property
-    def jobs(self) -> QuerySet[Job]:
+    def jobs(self) -> JobQuerySet:
         return unfinished_imports().filter(params__path=str(self.path))
 
 
