@@ -50,7 +50,8 @@ class LabelForm(forms.Form):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.fields["reason"].choices = [("", "No reason"), *((name, name) for name in ReasonList.current())]  # type: ignore[attr-defined]
+        self.reasons = ReasonList.current()
+        self.fields["reason"].choices = [("", "No reason"), *((name, name) for name in self.reasons)]  # type: ignore[attr-defined]
 
     def clean_note(self) -> str:
         return self.cleaned_data["note"].replace("\r\n", "\n")

@@ -63,10 +63,10 @@
     for (const button of article.querySelectorAll("[name=verdict]")) button.ariaDisabled = resting(performance.now());
   }
 
-  async function arrive() {
+  async function arrive(visible) {
     const form = article.querySelector("[data-verdict]");
     if (form) Desk.keepDraft(form, draftName());
-    await painted();
+    await visible;
     (secondsSpent = stopwatch()), (shownPath = location.pathname), (shownAt = performance.now());
     article.dispatchEvent(new Event("episodeshown", { bubbles: true }));
     lookAhead();
@@ -85,7 +85,7 @@
     document.title = page.dataset.title;
     scrollTo(0, 0);
     page.querySelector("h1").focus({ preventScroll: true });
-    await arrive();
+    await arrive(painted());
     Evidence.discard(before);
   }
 
@@ -171,5 +171,5 @@
   document.addEventListener("themechange", () => (forget(), lookAhead()));
   addEventListener("popstate", () => location.pathname !== shownPath && location.reload());
 
-  step(() => Evidence.draw(article).catch(reportError).then(arrive));
+  step(() => arrive(Evidence.draw(article).catch(reportError)));
 })();

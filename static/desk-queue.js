@@ -63,7 +63,7 @@
   form?.addEventListener("click", ({ target, shiftKey }) => {
     const row = target.closest("tbody tr");
     if (!row || target.closest("a") || (!shiftKey && String(getSelection()))) return;
-    if (!box(row) || target.closest("td") !== box(row).parentElement) return link(row).click();
+    if (!target.closest(".pick")) return link(row).click();
     const ends = [row, shiftKey ? lastClicked ?? row : row].map((end) => rows.indexOf(end)).sort((a, b) => a - b);
     pick(rows.slice(ends[0], ends[1] + 1), target === box(row) ? target.checked : !box(row).checked);
     lastClicked = row;

@@ -31,6 +31,15 @@
     keys[key] ? keys[key](event, element) : work(element);
   });
 
+  for (const digit of "0123456789") {
+    keys[digit] = () => {
+      const reason = document.querySelector(".verdict [name=reason]");
+      if (!reason?.options[digit] || !reason.checkVisibility()) return;
+      reason.selectedIndex = digit;
+      reason.dispatchEvent(new Event("input", { bubbles: true }));
+    };
+  }
+
   /** Keep what is typed in a verdict form for as long as the tab lives. */
   function keepDraft(form, name) {
     for (const [field, value] of JSON.parse(sessionStorage[name] ?? "[]")) form.elements[field].value = value;

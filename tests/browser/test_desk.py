@@ -48,7 +48,7 @@ def test_keys_clear_the_queue_and_undo_goes_back(desk, episodes):
     shows(desk, first)
     for part in "[value=confirmed]", "[value=unclear]", "[value=benign]", "[data-intensity]", "[data-lane] >> nth=0":
         expect(desk.locator(part)).to_be_in_viewport(ratio=1)
-    press(desk, "n", *"cubz", "Escape", "r", "s", "Enter", "w", *"WO-7", "Enter", "?")
+    press(desk, "n", *"cubz", "Escape", "1", "w", *"WO-7", "Enter", "?")
     expect(desk.get_by_role("dialog")).to_contain_text("Undo your last verdict")
     press(desk, "b", "Escape", "c")
     shows(desk, second)
