@@ -1,5 +1,6 @@
 """The facts: assets, their signals, and what people and feeds have told us about them."""
 
+import re
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
@@ -102,7 +103,9 @@ class Signal(models.Model):
         constraints = [models.UniqueConstraint(fields=["asset", "name"], name="one_signal_a_name")]
 
     def __str__(self) -> str:
-        return self.display_name or self.name.rpartition("\\")[2].replace("_", " ")
+        """Words read better apart (Oil_temperature); a tag is known by its exact spelling (P_J14)."""
+        name = self.name.rpartition("\\")[2]  # without a historian's path
+        return self.display_name or (name.replace("_", " ") if re.search("[a-z]{4}", name) else name)
 
     @property
     def spec(self) -> SignalSpec:
