@@ -9,7 +9,7 @@ from monitoring.engine.layout import Layout
 from monitoring.engine.times import Floats, Span
 from monitoring.engine.windows import WindowState
 
-STEPS = 200
+STEPS = 360
 COLUMNS = ["state", "values", "expected", "tolerance"]
 UNSEEN = 99  # the state of a step without windows
 
