@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import sqrt
+from operator import itemgetter
 
 import numpy as np
 
@@ -43,7 +44,8 @@ def during(ends: Times, width: int, events: Sequence[Span]) -> Mask:
 
 def times_of(episodes: Sequence[Found]) -> Times:
     """Rows of starts, raisings and ends. Episodes never overlap, so each row rises."""
-    return np.sort(np.array([episode[:3] for episode in episodes], dtype=np.int64).reshape(-1, 3), axis=0).T
+    rows = [np.fromiter(map(itemgetter(column), episodes), np.int64, len(episodes)) for column in range(3)]
+    return np.sort(rows, kind="stable")
 
 
 def evaluate(curve: Curve, episodes: list[Found], events: Sequence[Span], lead: int = DAY) -> Evaluation:

@@ -61,7 +61,8 @@ def test_the_preview_is_exactly_what_the_queue_gets(client, asset, analyst, fiel
     assert asset.monitors.count() == 1
     assert save(client, asset, **fields).status_code == 302
     stored = asset.episodes.filter(withdrawn=False).order_by("start")
-    assert [(episode.found, episode.muted) for episode in stored] == trial.found
+    assert [episode.found for episode in stored] == trial.found
+    assert [episode.muted for episode in stored] == trial.reasons
     assert trial.muted["maintenance"]
     assert Triage.objects.to_review().count() == trial.verdicts["unreviewed"]
 

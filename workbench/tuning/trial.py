@@ -81,18 +81,28 @@ class Trial:
         return len(self.curve.ends) * self.curve.width
 
     @cached_property
-    def found(self) -> list[tuple[Found, str]]:
-        """Every episode, with why it would stay out of the queue, if it would."""
-        episodes = find_episodes(self.curve, self.monitor.rules)
-        return [(episode, muted(episode, self.monitor, self.facts.maintenance)) for episode in episodes]
+    def found(self) -> list[Found]:
+        return find_episodes(self.curve, self.monitor.rules)
+
+    @cached_property
+    def reasons(self) -> list[str]:
+        """Why each would stay out of the queue, if it would. A sweep finds too many to ask about them all."""
+        maintenance, cut = self.facts.maintenance, self.monitor.rules.severity_cut
+        near = np.zeros(len(self.found), dtype=bool)
+        for rows in evaluation.overlapping(self.found, [Span(start - 1, end) for start, end in maintenance]):
+            near[rows] = True
+        return [
+            muted(episode, self.monitor, maintenance if touches else []) if touches or cut else ""
+            for episode, touches in zip(self.found, near.tolist(), strict=True)
+        ]
 
     @cached_property
     def episodes(self) -> list[Found]:
-        return [episode for episode, why in self.found if not why]
+        return [episode for episode, why in zip(self.found, self.reasons, strict=True) if not why]
 
     @property
     def muted(self) -> Counter[str]:
-        return Counter(why for _, why in self.found if why)
+        return Counter(filter(None, self.reasons))
 
     @cached_property
     def result(self) -> evaluation.Evaluation:
