@@ -51,14 +51,25 @@ def configure(
     return save_version(draft(live.model, settings.rules, settings.target), author, reason)
 
 
+def faulty_time(asset: Asset, labels: Labels) -> tuple[Span, ...]:
+    """What must never be learnt as normal: confirmed spans, known events, and a confirmed fault that went on."""
+    events = [Span(event.span.start - 1, event.span.end) for event in asset.events.all()]
+    went_on = []
+    for end in (span.end for span in labels.confirmed):
+        episode = asset.episodes.filter(withdrawn=False, end__gt=moment(end)).order_by("end").first()
+        if episode and episode.span.start < end:  # the label ended with what its reviewer could see
+            cleared = [max(span.start, end) for span in labels.benign if span.end > end]
+            went_on.append(Span(end, min([episode.span.end, *cleared])))
+    return (*labels.confirmed, *events, *went_on)
+
+
 def order_training(asset: Asset, order: Order, author: Any) -> Job:
-    """Queue a training with the signals as they are declared now. Known events count as confirmed."""
+    """Queue a training with the signals as they are declared now."""
     settings, live = order.settings, asset.monitor
     settings = replace(settings, training=replace(settings.training, signals=declared_signals(asset)))
     if live and not settings.target and settings.rules.threshold == live.rules.threshold:
         settings = replace(settings, target=live.target)  # the threshold was found for the old model
-    events = tuple(Span(event.span.start - 1, event.span.end) for event in asset.events.all())
-    labels = replace(order.labels, confirmed=order.labels.confirmed + events)
+    labels = replace(order.labels, confirmed=faulty_time(asset, order.labels))
     params = to_json(replace(order, settings=settings, labels=labels)) | {"readings": asset.readings}
     job = Job.objects.create(asset=asset, kind=Job.Kind.TRAIN, params=params, author=author)
     assets.announce(asset)
@@ -125,7 +136,7 @@ def still_needs(asset: Asset) -> tuple[float, str] | None:
         share = 1 - lacking / (moment(until) - asset.first_reading_at)
         hours = lacking / timedelta(hours=1)
         amount = f"{hours:,.0f} more hours" if hours >= 2 else f"{60 * hours:.0f} more minutes"
-        return share, f"{amount} of readings, until {moment(until):%Y-%m-%d %H:%M} UTC"
+        return share, f"{amount} of readings, until {timezone.localtime(moment(until)):%Y-%m-%d %H:%M %Z}"
     needed = 1 if settings_of(asset).training.train_until else LIVE_WINDOWS if asset.fed_at else 3 * MIN_WINDOWS
     return (asset.readings / needed, f"{needed - asset.readings} more readings") if asset.readings < needed else None
 
