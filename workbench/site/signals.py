@@ -26,6 +26,11 @@ PAGE = 50  # keeps a page's fields well within Django's limit on one request
 SETTINGS = ["kind", "display_name", "unit", "low", "high", "fault_codes", "hold", "cadence"]
 
 
+class LimitField(forms.FloatField):
+    widget = forms.TextInput  # a number input changes when the wheel scrolls the table
+    default_error_messages = {"invalid": "Give a number, such as -1.5."}
+
+
 class CodesField(forms.CharField):
     def prepare_value(self, value: Any) -> Any:
         return " ".join(f"{code:.15g}" for code in value) if isinstance(value, list) else value
@@ -44,8 +49,8 @@ class CodesField(forms.CharField):
 
 class SignalForm(forms.ModelForm):
     kind = forms.ChoiceField(choices=[("", "guess"), *((kind.value, kind.value) for kind in Kind)], required=False)
-    low = forms.FloatField(label="Lowest valid", required=False, widget=forms.TextInput)
-    high = forms.FloatField(label="Highest valid", required=False, widget=forms.TextInput)
+    low = LimitField(label="Lowest valid", required=False)
+    high = LimitField(label="Highest valid", required=False)
     fault_codes = CodesField(required=False, max_length=500)
     hold = DurationField(label="Hold limit", required=False)
     cadence = DurationField(required=False)
