@@ -1,4 +1,4 @@
-"""What happens around every request: a line in the log, and a plain answer when storage fails."""
+"""What happens around every request: a line in the log, and plain answers in place of database errors."""
 
 import logging
 import time
@@ -18,6 +18,15 @@ class RequestLog(MiddlewareMixin):
         where, milliseconds = request.META.get("REMOTE_ADDR"), 1000 * (time.perf_counter() - began)
         logger.info("%s %s %r %d %.0f ms", where, request.method, request.path, response.status_code, milliseconds)
         return response
+
+
+class RefuseNul(MiddlewareMixin):
+    """PostgreSQL fails on a NUL even in a look-up. Forms refuse it themselves, but URLs pass through no form."""
+
+    def process_request(self, request: HttpRequest) -> HttpResponse | None:
+        if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
+            return JsonResponse({"detail": "An address cannot hold a NUL character."}, status=400)
+        return None
 
 
 class Outage(MiddlewareMixin):

@@ -113,6 +113,9 @@ class Api(requests.Session):
     def request(self, method, path, **options):
         return super().request(method, f"{self.url}/api/v1/{path}", **{"timeout": 60} | options)
 
+    def feed(self, slug, table):
+        return self.post(f"assets/{slug}/readings", data=table.to_csv(), headers={"Content-Type": "text/csv"})
+
     def caught_up(self, slug):
         return eventually(lambda: (asset := self.get(f"assets/{slug}").json()).get("caught_up") and asset)
 

@@ -46,12 +46,12 @@ class Feed:
         )
         self.api = site.add_user("admin", "admin")
         rest = READINGS.between(FEED_FROM, END).to_pandas()
-        self.batches = [rest[start : start + 30].to_csv() for start in range(0, len(rest), 30)]
+        self.batches = [rest[start : start + 30] for start in range(0, len(rest), 30)]
         self.thread = ThreadPoolExecutor(1)
         self.sending = self.thread.submit(int)
 
     def acknowledged(self, batch):
-        response = self.api.post("assets/pump/readings", data=batch, headers={"Content-Type": "text/csv"})
+        response = self.api.feed("pump", batch)
         if not response.ok:
             self.refusals.add(response.status_code)
         return response.ok

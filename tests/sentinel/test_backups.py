@@ -5,8 +5,6 @@ from contextlib import closing
 
 from tests import plants
 
-CSV = {"Content-Type": "text/csv"}
-
 
 def contents(path):
     """Every row of the project's own tables, but for the audit log, which records a restore."""
@@ -32,7 +30,7 @@ def test_a_backup_taken_during_a_feed_moves_to_postgresql_and_back(new_site, pos
     api.post(f"episodes/{episode['id']}/labels", json={"label": "confirmed", "note": "Überdruck"}).raise_for_status()
     backup, sent = site.spawn("backup", first := tmp_path / "first.backup"), 4000
     while backup.poll() is None and sent < len(readings):
-        api.post("assets/pump/readings", data=readings[sent : (sent := sent + 1)].to_csv(), headers=CSV)
+        api.feed("pump", readings[sent : (sent := sent + 1)])
     assert backup.wait() == 0 and stat.S_IMODE(first.stat().st_mode) == 0o600
     site.stop()
 
@@ -45,7 +43,7 @@ def test_a_backup_taken_during_a_feed_moves_to_postgresql_and_back(new_site, pos
     assert contents(site.folder / "sentinel.sqlite3") == contents(first)
 
     api.url = moved.start().url
-    api.post("assets/pump/readings", data=readings[api.get("assets/pump").json()["readings"] :].to_csv(), headers=CSV)
+    api.feed("pump", readings[api.get("assets/pump").json()["readings"] :])
     assert api.caught_up("pump")["readings"] == len(readings)
     assert sorted(each["label"] or "" for each in api.get("episodes").json()["items"]) == ["", "", "confirmed"]
     assert "Überdruck" in api.get("export").text

@@ -91,7 +91,7 @@ Asset.objects.create(slug="pump", silence=timedelta(seconds=1), first_settings={
 """)
     site.start()
     readings = plants.readings(hours=62 + 4 / 60)  # it stops in a fault, a minute before a window's end
-    api.post("assets/pump/readings", data=readings.to_pandas().to_csv(), headers={"Content-Type": "text/csv"})
+    api.feed("pump", readings.to_pandas())
     eventually(lambda: [each["end"] for each in api.get("episodes").json()["items"]] == ["2024-05-03T14:05:00Z"])
     assert not any("torch" in path.read_text() for path in Path(f"/proc/{site.server.pid}").glob("maps"))
 

@@ -1,0 +1,41 @@
+"""Installed outside the checkout. The dependencies are borrowed from the tests' own environment."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import requests
+
+from tests import plants
+
+ROOT = Path(__file__).parents[2]
+
+
+def pip(command, *args):
+    subprocess.run([sys.executable, "-m", "pip", command, "-q", "--no-deps", "--no-build-isolation", *args], check=True)
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_copy_does_the_whole_job(new_site, tmp_path, monkeypatch, source):
+    if source == "wheel":
+        pip("wheel", "--wheel-dir", tmp_path, ROOT)
+    elif not (ROOT / ".git").exists():
+        pytest.skip("this is not a git checkout")
+    pip("install", "--target", tmp_path / "installed", next(tmp_path.glob("*.whl"), f"git+{ROOT.as_uri()}"))
+    monkeypatch.chdir(tmp_path)
+    site = new_site(command=[tmp_path / "installed/bin/sentinel"], PYTHONPATH=str(tmp_path / "installed"))
+    assert site.python("from django.conf import settings; print(settings.ROOT)").startswith(str(tmp_path))
+
+    api = site.add_user("admin", "admin")
+    readings = plants.readings().to_pandas()
+    readings[:3500].to_csv("pump.csv")
+    site.run("load", "pump", "pump.csv", "--detector", "mad", "--train-until", "2024-05-03")
+    site.start()
+    api.feed("pump", readings[3500:])
+    api.caught_up("pump")
+    assert api.get("episodes").json()["count"] == len(plants.FAULTS)
+    page = requests.get(f"{site.url}/accounts/login/").text
+    files = [*re.findall(r'"(/static/[^"]+)"', page), "/static/plotly/plotly.min.js"]
+    assert len(files) > 3 and all(requests.get(site.url + file).ok for file in files)
