@@ -39,7 +39,7 @@ class EpisodeOut(Schema):
 
     @staticmethod
     def resolve_label(episode: Episode) -> str | None:
-        return episode.triage.verdict or None  # type: ignore[attr-defined]
+        return episode.triage.verdict or None
 
 
 class EpisodePage(Schema):

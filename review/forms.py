@@ -89,8 +89,8 @@ class ShelfForm(forms.Form):
     reason = forms.CharField(max_length=200, label="Because")
     hours = forms.TypedChoiceField(choices=HOURS, coerce=int, initial=24, label="For")
 
-    def __init__(self, asset: Asset, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, auto_id="shelf_%s", **kwargs)
+    def __init__(self, asset: Asset, data: Any = None, **kwargs: Any) -> None:
+        super().__init__(data, auto_id="shelf_%s", **kwargs)
         signals = [(signal.name, f"Episodes led by {signal}") for signal in asset.signals.all()]
         self.fields["signal"].choices = [("", f"All of {asset}"), *signals]  # type: ignore[attr-defined]
 

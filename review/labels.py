@@ -97,7 +97,9 @@ def latest(reviewer: Any) -> Label | None:
 
 def undo(reviewer: Any, action: UUID | None = None) -> list[Label]:
     """Take back one of the reviewer's own steps, by default the latest. What it replaced counts again."""
-    step = Label.objects.given().filter(action=action or getattr(latest(reviewer), "action", None))
+    if action is None:
+        return undo(reviewer, last.action) if (last := latest(reviewer)) else []
+    step = Label.objects.given().filter(action=action)
     with transaction.atomic():
         lock_assets(list(step))
         labels = [label for label in step.all() if label.reviewer_id == reviewer.pk]

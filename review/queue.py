@@ -33,7 +33,7 @@ VIEWS = {
 SORTS = {"": ("severity", True), "newest": ("start", True), "oldest": ("start", False)}  # column, descending
 
 
-def choice(label: str, blank: str, choices: Iterable[tuple[str, str]]) -> forms.ChoiceField:
+def choice(label: str, blank: str, choices: Iterable[tuple[str, Any]]) -> forms.ChoiceField:
     widget = forms.Select({"aria-label": label, "data-submit": True})
     return forms.ChoiceField(required=False, choices=[("", blank), *choices], widget=widget)
 

@@ -15,8 +15,3 @@ def seen(episode: Episode) -> str:
 @register.filter
 def tally(count: int) -> str:
     return f"{MANY - 1}+" if count >= MANY else str(count)
-
-
-@register.filter
-def length_of(episode: Episode) -> int:
-    return episode.span.end - episode.span.start

@@ -57,6 +57,9 @@ def test_keys_clear_the_queue_and_undo_goes_back(desk, episodes):
     press(desk, "z")
     shows(desk, first)
     expect(desk.get_by_label("Note")).to_have_value("cubz")
+    press(desk, "b", "z")
+    expect(desk.get_by_text("Undone. Benign")).to_be_visible()
+    shows(desk, first)
     for key, following in ("u", second), ("j", third), ("b", second):
         press(desk, key)
         shows(desk, following)
