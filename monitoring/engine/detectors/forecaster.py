@@ -7,6 +7,8 @@ from monitoring.engine.detectors.contract import Detector, Training
 from monitoring.engine.features import Scored, State
 from monitoring.engine.times import BEGINNING, Floats, Times
 
+LONGEST_GAP = 1_000_000  # windows; it also stands for the time before the first
+
 
 class Forecaster(Detector):
     """Predicts each window linearly from the last. Subclasses change what it predicts from, or correct it."""
@@ -40,7 +42,7 @@ class Forecaster(Detector):
         return views.judge(self.weights, values, own, surprises, errors, state)
 
     def recall(self, values: Floats, ticks: Times, state: State) -> tuple[levels.Levels, Floats]:
-        gaps = np.clip(np.diff(ticks, prepend=state["tick"]) - 1, 0, levels.PATIENCE)
+        gaps = np.clip(np.diff(ticks, prepend=state["tick"]) - 1, 0, LONGEST_GAP)
         state["tick"] = ticks[-1:].copy()
         before = self.predictors(values, gaps, state)
         before[gaps > 0] = np.nan

@@ -12,7 +12,7 @@ from monitoring.engine.times import Floats, Times
 
 RATES = 0.5 ** np.arange(7)
 AHEAD = 8  # a level follows at the rate that best predicts this many windows ahead
-PATIENCE = 64  # windows after which a level gives in to a jump
+HORIZON = 64  # a forecast's error is measured up to this age, and then taken to grow as a random walk's does
 BASELINE_SPAN = 2.0  # training periods
 PULL = 2.0  # usual errors by which one window can pull a baseline, so that an old fault does not haunt it
 
@@ -37,13 +37,13 @@ def fit(values: Floats, floor: Floats) -> Weights:
     first = quantile(values[:AHEAD], 0.5)
     rate = RATES[np.argmin([error(trail(rate, first), AHEAD) for rate in RATES], axis=0)]
     level = trail(rate, first)
-    ages = np.unique(np.minimum(2 ** np.arange(PATIENCE.bit_length()), count // 3))
+    ages = np.unique(np.minimum(2 ** np.arange(HORIZON.bit_length()), count // 3))
     errors = np.maximum.accumulate([error(level, age) for age in ages])
     slow_rate = 2 / (BASELINE_SPAN * count + 1)
     return {
         "first": first,
         "rate": rate,
-        "errors": np.column_stack([np.interp(np.arange(PATIENCE) + 1, ages, column) for column in errors.T]),
+        "errors": np.column_stack([np.interp(np.arange(HORIZON) + 1, ages, column) for column in errors.T]),
         "limit": np.maximum(WIDE, quantile(np.abs(values - level), 0.999) / errors[0]),
         "slow_rate": np.full(width, slow_rate),
         "slow_error": error(trail(slow_rate, np.zeros(width)), 1),
@@ -106,17 +106,19 @@ def follow(
     for t in range(values.shape[0]):
         for j in range(values.shape[1]):
             value, waited = values[t, j], age[j] + gaps[t]
-            expected[t, j], error[t, j] = level[j], errors[min(waited, PATIENCE - 1), j]
+            expected[t, j], error[t, j] = level[j], errors[min(waited, HORIZON - 1), j]
+            if waited >= HORIZON:
+                error[t, j] *= np.sqrt(waited / HORIZON)
             jumped = abs(value - level[j]) > limit[j] * error[t, j]
             astray = abs(level[j] - baseline[t, j])
             if np.isnan(value):
                 age[j] = waited + 1
-            elif waited >= PATIENCE or (jumped and astray > max(far[j], abs(value - baseline[t, j]))):
-                # The level is too old to judge by, or had followed a fault and this is the way back.
+            elif jumped and astray > max(far[j], abs(value - baseline[t, j])):
+                # The level had followed a fault and this is the way back.
                 expected[t, j], level[j], age[j] = value, value, 0
             elif jumped:
                 age[j] = waited + 1
-            elif age[j]:
+            elif waited >= AHEAD or age[j]:
                 level[j], age[j] = value, 0
             else:
                 level[j] += rate[j] * (value - level[j])

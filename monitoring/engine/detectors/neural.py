@@ -53,9 +53,8 @@ class Neural(Forecaster):
         weights["range"] = np.array([low - margin, high + margin])
         values, targets = self.with_faults(training, residuals)
         inputs, targets = self.inputs(values, targets), targets / weights["error"]
-        weights |= train(
-            self.encoder(inputs.shape[1]), inputs, targets, training, self.options["class_weight"], ahead=1
-        )
+        encoder = self.encoder(inputs.shape[1])
+        weights |= train(encoder, inputs, targets, training, self.options["class_weight"], ahead=1)
         weights["trusted"] = np.ones(residuals.shape[1])
         corrected, sure = self.correct(training.values, before, residuals, self.start_network())
         if self.options["network"] == "auto":
@@ -90,9 +89,8 @@ class Neural(Forecaster):
         values = training.values.copy()
         values[training.confirmed] = training.faults
         before = self.recall(values, training.ticks, Forecaster.start(self))[1]
-        return values, np.where(
-            training.confirmed[:, None], values - relations.forecast(self.weights, before), residuals
-        )
+        faulty = values - relations.forecast(self.weights, before)
+        return values, np.where(training.confirmed[:, None], faulty, residuals)
 
     def fit(self, training: Training) -> Floats:
         scores = super().fit(training)
@@ -140,10 +138,8 @@ class Neural(Forecaster):
         if "adjustment" in state:
             basis = np.column_stack([basis, np.ones(len(basis))])
             correction += basis @ state["adjustment"]
-            state |= {
-                "basis": basis,
-                "errors": (residuals / weights["error"] - correction) * sure[:, None],
-            }  # for `score`
+            # `score` takes these out again, once it knows which windows were ordinary.
+            state |= {"basis": basis, "errors": (residuals / weights["error"] - correction) * sure[:, None]}
         return residuals - correction * weights["error"] * sure[:, None], sure
 
     def score(self, values: Floats, ticks: Times, state: State) -> Scored:

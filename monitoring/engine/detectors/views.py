@@ -1,4 +1,8 @@
-"""Four views of each feature, pooled into one score, with the expected range that explains it."""
+"""Five views of each feature, pooled into one score, with the expected range that explains it.
+
+Sudden and slow are its distances from its own level and baseline. The others are made of its surprise, the part of it
+that the other features do not explain: now, on average over a while, and in size over a while.
+"""
 
 from typing import NamedTuple
 
@@ -11,7 +15,7 @@ from monitoring.engine.detectors.scaling import quantile, root_mean_square
 from monitoring.engine.features import Scored, State
 from monitoring.engine.times import Floats, Mask
 
-SUDDEN, SLOW, RELATION, LASTING, SCATTER = range(5)  # the last two are the same relation, briefly and over a while
+SUDDEN, SLOW, RELATION, LASTING, SCATTER = range(5)
 SPANS = np.array([2, 8, 2, 20, 24])  # windows over which each view is averaged
 EMPHASIS = np.array([1, 1, 1, 1.9, 1.1])  # small and lasting is how most faults begin, and how few passing oddities do
 DRIFT_SPAN = 6000  # windows over which a small bias in a relation becomes ordinary
@@ -32,13 +36,10 @@ def fit(weights: Weights, values: Floats, levels: Levels, trials: list[Trial], f
     weights["noise"] = np.array([np.ones(width), weights["slow_error"], *[usual(surprises, 1)[0]] * 3])
     weights["scatter"] = np.maximum(root_mean_square(np.sqrt(np.abs(surprises))) ** 2, np.sqrt(2 / np.pi))
     least = [(floor if view == SLOW else 1) / np.sqrt(span) for view, span in enumerate(SPANS)]
-    found = [
-        [
-            usual(view[unseen], least[index])
-            for index, view in enumerate(look(weights, values, levels, surprises, start(width)))
-        ]
-        for surprises, unseen in trials
-    ]
+    found = []
+    for surprises, unseen in trials:
+        views = look(weights, values, levels, surprises, start(width))
+        found.append([usual(view[unseen], floor) for view, floor in zip(views, least, strict=True)])
     size, power = np.max(found, axis=0)[:, 0], np.min(found, axis=0)[:, 1]
     # What a wandering feature did in training says little of where it may go.
     size[SLOW] *= 1 + 90 * wander**2

@@ -1,0 +1,132 @@
+"""What is particular to one detector."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from sklearn.ensemble import IsolationForest
+
+from monitoring.engine.detectors.gated import Scan
+from monitoring.engine.detectors.neural import WIDTH
+from monitoring.engine.detectors.training import restored
+from monitoring.engine.features import Labels
+from monitoring.engine.model import Model
+from monitoring.engine.times import Span
+from tests.engine.machines import SIGNALS, TRAINING, changed, episodes, later, machine, trained
+
+NETWORK = {"network": "always"}
+
+
+def scan_arguments():
+    generator = torch.Generator().manual_seed(0)
+    shapes = (2, 7, 6), (3, 3), (3, 3), (3, 3), ()
+    return [torch.randn(shape, dtype=torch.float64, generator=generator).mul(0.5).requires_grad_() for shape in shapes]
+
+
+def test_the_scan_follows_equations_1_and_2():
+    drive, a, c, d, gamma = arguments = scan_arguments()
+    hidden, gate, expected = torch.zeros(2, 3).double(), torch.zeros(2, 3).double(), []
+    for step in drive.unbind(1):
+        hidden = hidden @ a.T + step[:, :3] + torch.nn.functional.softsign(gate) @ c.T
+        gate = gamma * torch.relu(hidden @ d.T + step[:, 3:])
+        expected.append(hidden)
+    torch.testing.assert_close(Scan.apply(*arguments), torch.stack(expected, dim=1))
+
+
+def test_the_scan_has_the_right_gradients():
+    assert torch.autograd.gradcheck(Scan.apply, scan_arguments())
+
+
+@pytest.mark.parametrize("name", ["assm", "lstm", "transformer"])
+def test_a_network_scores_as_it_was_trained(name):
+    detector = trained(machine(), name, options=NETWORK).detector
+    inputs = np.random.default_rng(0).normal(size=(100, 2 * len(SIGNALS)))
+    module = restored(detector.encoder(inputs.shape[1]), detector.weights)
+    streamed = detector.encode(inputs, {"hidden": np.zeros(WIDTH)})
+    np.testing.assert_allclose(streamed, module(torch.from_numpy(inputs)[None])[0], atol=1e-5)
+
+
+def test_the_state_matrix_is_stable_and_the_gate_can_be_shut():
+    for gate in (True, False):
+        weights = trained(machine(), options=NETWORK | {"gate": gate}).detector.weights
+        assert np.linalg.norm(weights["encoder.a"], 2) < 1
+        assert (weights["encoder.gamma"] != 0) == gate
+
+
+@pytest.mark.parametrize("name", ["assm", "lstm", "transformer"])
+def test_a_network_counts_where_it_wins_and_not_on_noise(name):
+    windows = machine(1500)
+    rule = windows.values[:, SIGNALS.index("pressure")]
+    rule[1:] = np.abs(windows.values[:-1, SIGNALS.index("vibration")] - 1)  # no linear forecast can learn this
+    model = Model.fit(windows, name)
+    trusted = dict(zip((feature.signal for feature in model.features), model.detector.weights["trusted"], strict=True))
+    assert (trusted["pressure"], trusted["vibration"], trusted["setpoint"]) == (1, 0, 0)
+
+
+def test_the_literal_equation_scores_the_distance_from_a_reconstruction():
+    model, windows = trained(machine(), options={"literal": True}), later(machine())
+    scored = Model.loads(model.dumps()).score(windows, model.state)
+    order = [windows.features.index(feature) for feature in model.features]
+    distance = np.linalg.norm((windows.values - scored.expected)[:, order] / model.scale, axis=1)
+    np.testing.assert_allclose(scored.scores * model.unit, distance)
+    assert np.median(distance) < 0.3
+
+
+def test_labels_weigh_a_confirmed_signal_up_and_a_benign_one_down():
+    noise = np.random.default_rng(1).normal(size=30)
+    windows = changed(changed(machine(), "vibration", slice(100, 130), noise * 0.4), "flow", slice(300, 330), noise * 9)
+    labels = Labels((Span(windows.ends[99], windows.ends[129]),), (Span(windows.ends[299], windows.ends[329]),))
+    on, off = (trained(windows, labels=labels, options=options) for options in ({}, {"class_weight": 0}))
+    emphasis = dict(zip((feature.signal for feature in on.features), on.detector.weights["emphasis"], strict=True))
+    assert 1.5 >= emphasis["vibration"] > 1 > emphasis["flow"] >= 1 / 1.5
+    assert (off.detector.weights["emphasis"] == 1).all()
+
+
+def test_adaptation_learns_from_ordinary_windows_and_never_from_a_fault():
+    model = trained(machine(), options=NETWORK | {"adapt": True})
+    windows = later(machine())
+    assert np.abs(model.score(windows, model.state).state["adjustment"] - model.state["adjustment"]).max() > 0
+    windows.values[:, 0] = 8 - np.sign(windows.values[:, 0] - 8)  # in its usual range, but against the load
+    first = model.score(windows.take(slice(64)), model.state)
+    rest = model.score(windows.take(slice(64, None)), first.state)
+    assert rest.scores.min() > 1.5
+    np.testing.assert_array_equal(rest.state["adjustment"], first.state["adjustment"])
+
+
+def test_the_isolation_forest_scores_as_scikit_learns_does():
+    model, windows = trained(machine(), "iforest"), changed(machine(), "pressure", slice(900, 1000), 2)
+    values = model.standardise(windows.values[:, [windows.features.index(feature) for feature in model.features]])
+    reference = -IsolationForest(n_estimators=300, random_state=0).fit(values[:450]).score_samples(values[TRAINING:])
+    own = model.detector.isolation(values[TRAINING:])
+    assert np.corrcoef(own, reference)[0, 1] > 0.95
+    assert np.abs(own - reference).mean() < 0.015
+
+
+def test_a_broken_relation_is_seen_although_every_value_is_ordinary():
+    windows = later(machine())
+    windows.values[200:260, 0] = windows.values[188:248, 0].copy()
+    [(first, _)] = episodes(trained(machine()), windows)
+    assert 200 <= first <= 203
+    assert episodes(trained(machine(), "mad"), windows) == []
+
+
+def test_a_season_of_drift_raises_nothing():
+    windows = changed(machine(20_000), "vibration", slice(None), np.sin(np.arange(20_000) / 8000))
+    model = Model.fit(windows.take(slice(3000)), "assm", options={"network": "never"})
+    assert episodes(model, windows.take(slice(3000, None))) == []
+
+
+def test_gaps_raise_nothing():
+    windows = machine(3000)
+    windows = windows.take((np.arange(3000) % 200 < 200 - np.arange(3000) // 200 * 7) | (np.arange(3000) < TRAINING))
+    assert episodes(trained(windows, options=NETWORK), later(windows)) == []
+
+
+def test_a_fault_does_not_seem_to_recover_after_a_skipped_window():
+    windows = changed(later(machine()), "vibration", slice(100, None), 0.4)
+    model = trained(machine())
+    scores = model.score(
+        replace(windows, ends=windows.ends + (np.arange(600) >= 200) * windows.width), model.state
+    ).scores
+    assert scores[200] > 0.9 * scores[199] > 2
