@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from django.db.models import Max, QuerySet
+from django.db.models import Max
 
 from monitoring.engine.times import BEGINNING, micros
 from monitoring.models import Asset, Import, ReadingChunk, ScoreChunk, TrainedModel, WindowChunk
-from monitoring.models.chunks import SMALL_CELLS
+from monitoring.models.chunks import SMALL_CELLS, ChunkQuerySet
 
 FAN_IN = 12
 
@@ -28,7 +28,7 @@ def mergeable(newest_first: Iterable[tuple[int, int]]) -> list[int]:
     return run if len(run) >= FAN_IN else []
 
 
-def recent(chunks: QuerySet, *order: str) -> QuerySet:
+def recent(chunks: ChunkQuerySet, *order: str) -> ChunkQuerySet:
     run = mergeable(chunks.order_by(*order).values_list("pk", "cells")[: 8 * FAN_IN])
     return chunks.filter(pk__in=run)
 

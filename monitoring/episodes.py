@@ -63,7 +63,7 @@ def match(fresh: list[Episode], stored: list[Episode]) -> list[Episode]:
     pairs = []
     for new, episode in enumerate(fresh):
         overlaps = np.minimum(ends, episode.span.end) - np.maximum(starts, episode.span.start)
-        pairs += [(stored[old].withdrawn, -overlaps[old], new, old) for old in np.flatnonzero(overlaps > 0)]
+        pairs += [(stored[old].withdrawn, -overlaps[old], new, old) for old in np.flatnonzero(overlaps > 0).tolist()]
     unmatched, unchanged = dict(enumerate(stored)), set()
     for *_, new, old in sorted(pairs):
         if fresh[new].pk is None and old in unmatched:

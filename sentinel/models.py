@@ -32,7 +32,7 @@ class User(AbstractBaseUser):
     is_active = models.BooleanField(default=True)
     timezone = models.CharField(max_length=64, blank=True)
 
-    objects: BaseUserManager["User"] = BaseUserManager()
+    objects = BaseUserManager()
     USERNAME_FIELD = "username"
 
     class Meta:

@@ -30,7 +30,7 @@ def adapter(kind: type) -> "TypeAdapter[Any]":
 
 def from_json(kind: type[T], value: Any) -> T:
     """Rebuild one of the engine's dataclasses from a JSON field."""
-    return adapter(kind).validate_python(value)
+    return adapter(kind).validate_python(value)  # type: ignore[arg-type]
 
 
 def to_json(value: Any) -> Any:

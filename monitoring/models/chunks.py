@@ -42,10 +42,12 @@ class ChunkQuerySet(models.QuerySet):
 
         @lru_cache(maxsize=4)
         def load(pk: int, data: bytes | None) -> Frame:
-            blobs = [data] if data else self.model.objects.filter(pk=pk).order_by().values_list("data", flat=True)
+            blobs = (
+                [data] if data else self.model._default_manager.filter(pk=pk).order_by().values_list("data", flat=True)
+            )
             return merge([parquet.decode(blob, columns) for blob in blobs])
 
-        return History([Piece(*shape, partial(load, pk, data)) for *shape, pk, data in index])
+        return History([Piece._make([*shape, partial(load, pk, data)]) for *shape, pk, data in index])
 
 
 class Chunk(models.Model):
@@ -54,8 +56,6 @@ class Chunk(models.Model):
     rows = models.IntegerField()
     cells = models.IntegerField()
     data = models.BinaryField()
-
-    objects = ChunkQuerySet.as_manager()
 
     class Meta:
         abstract = True
@@ -86,6 +86,8 @@ class ReadingChunk(Chunk):
 class WindowChunk(Chunk):
     model = models.ForeignKey(TrainedModel, models.CASCADE, related_name="window_chunks", db_index=False)
 
+    objects = ChunkQuerySet.as_manager()
+
     class Meta:
         ordering = ["last"]
         indexes = [models.Index(fields=["model", "last", "first", "rows", "cells"], name="windows_in_range")]
@@ -96,6 +98,8 @@ class ScoreChunk(Chunk):
 
     model = models.ForeignKey(TrainedModel, models.CASCADE, related_name="score_chunks", db_index=False)
     state = models.BinaryField()  # the detector's, after the last window
+
+    objects = ChunkQuerySet.as_manager()
 
     class Meta:
         ordering = ["last"]
