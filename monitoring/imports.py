@@ -183,12 +183,24 @@ def extent(asset: Asset) -> dict[str, Any]:
     return {"readings": held.count(), "first_reading_at": first, "last_reading_at": last}
 
 
+def forget_absent_signals(asset: Asset) -> None:
+    """Drop the signals that no reading and no model has any longer."""
+    absent = set(known_signals(asset))
+    absent -= {spec.name for model in asset.trained_models.all() for spec in model.layout.signals}
+    for piece in reversed(history(asset).pieces):
+        if not absent:
+            return
+        absent -= piece.load().columns.keys()
+    asset.signals.filter(name__in=absent).delete()
+
+
 @transaction.atomic
 def withdraw(source: Import, author: Any) -> None:
     """Take a file's readings out again. What they had overwritten comes back, and every label stays."""
     asset = assets.lock(source.asset)
     asset.require_readings(source.first or 0, "A file from then can no longer be withdrawn.")
     source.chunks.all().delete()
+    forget_absent_signals(asset)
     source.sequence, source.withdrawn_at = asset.sequence + 1, timezone.now()
     source.save(update_fields=["sequence", "withdrawn_at"])
     note_if_trained_on(asset, source)

@@ -64,6 +64,7 @@ def test_withdrawing_an_import_brings_back_what_it_overwrote(pump, store):
     imports.withdraw(wrong, None)
     pump.refresh_from_db()
     assert (held(pump), pump.readings) == ({"bar": [1, 2]}, 2)
+    assert [signal.name for signal in pump.signals.all()] == ["bar"]
 
 
 def test_withdrawing_an_import_withdraws_its_episodes(asset, store):
