@@ -2,8 +2,6 @@ import csv
 
 from playwright.sync_api import expect
 
-from tests.sites import eventually
-
 
 def test_a_real_file_becomes_an_exported_label(site, page, datasets):
     """The server's own worker scores a real air leak, sent as a feed would send it."""
@@ -20,10 +18,11 @@ def test_a_real_file_becomes_an_exported_label(site, page, datasets):
     expect(page.locator("tbody tr").first).to_contain_text("1 Sep 2020")
     page.locator("tbody a").first.click()
     expect(page.locator("[value=confirmed][aria-disabled=false]")).to_be_visible(timeout=30_000)
+    judged = page.url
     page.get_by_label("Note").fill("=air leak")
     page.keyboard.press("Escape")
     page.keyboard.press("c")
-    eventually(lambda: page.title() and api.get("episodes").json()["items"][0]["label"])
+    page.wait_for_url(lambda url: url != judged)
 
     page.goto(f"{site.url}/export/")
     with page.expect_download() as download:

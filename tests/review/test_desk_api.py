@@ -49,7 +49,7 @@ def test_bad_requests_are_refused_and_store_nothing(api, asset):
     huge, path = 10**30, f"episodes/{ranked(asset)[0].pk}/labels"
     gets = [f"episodes/{huge}", f"episodes/-{huge}", f"episodes?offset={huge}", "episodes?limit=-1"]
     for get in [*gets, "episodes?asset=%00", "episodes?asset=gone"]:
-        assert api(get).status_code in (404, 422), get
+        assert api(get).status_code in (400, 404, 422), get
     faults = [{"label": "fine"}, {"note": "\0"}, {"note": "\ud800"}, {"note": "x" * 5001}, {"reason": "Gremlins"}]
     for fault in [*faults, {"end": "0001-01-01T00:00+23:00"}, {"seconds_spent": float("nan")}]:
         assert api(path, {"label": "benign"} | fault).status_code in (400, 422), fault

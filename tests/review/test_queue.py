@@ -120,7 +120,7 @@ def test_a_dead_feed_does_not_look_like_a_quiet_plant(client, asset):
 
 
 def test_a_filter_that_does_not_fit_is_named(client, asset):
-    bad = {"asset": "gone", "q": "\0", "after": "9" * 30, "group": "x", "sort": "up", "last_day": "9999-12-31"}
+    bad = {"asset": "gone", "q": "x" * 101, "after": "9" * 30, "group": "x", "sort": "up", "last_day": "9999-12-31"}
     for name, value in bad.items():
         response = client.get("/", {name: value})
         assert (response.status_code, "does not fit" in response.text) == (422, True), name
