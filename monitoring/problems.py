@@ -87,7 +87,7 @@ def of_signals(assets: QuerySet[Asset]) -> Iterator[Problem]:
 
 def of(assets: Iterable[Asset]) -> list[Problem]:
     """The problems that these assets have now, gravest and then oldest first, from four queries."""
-    keys = assets.values("pk") if isinstance(assets, QuerySet) else [asset.pk for asset in assets]
+    keys = assets.values_list("pk", flat=True) if isinstance(assets, QuerySet) else [asset.pk for asset in assets]
     watched, now = Asset.objects.filter(pk__in=keys, retired_at=None), timezone.now()
     rank = {kind: index for index, kind in enumerate(Kind)}
     found = [*of_workers(watched, now), *of_feeds(watched, now), *of_signals(watched)]

@@ -83,8 +83,8 @@ def check(asset: Asset, model: TrainedModel, until: int) -> None:
     # Something has changed, so look further back for when it began.
     signals = dict(asset.signals.values_list("name", "pk"))
     problems = [
-        SignalProblem(signals[name], kind, known.get((name, kind, value), moment(since)), value)
-        for name, kind, since, value in findings(asset, layout, habits, until, longest)
+        SignalProblem(signal_id=signals[name], kind=kind, since=known.get((name, kind, value), moment(at)), value=value)
+        for name, kind, at, value in findings(asset, layout, habits, until, longest)
         if (name, kind, value) in found
     ]
     with transaction.atomic():

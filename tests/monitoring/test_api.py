@@ -106,7 +106,7 @@ def test_times_without_an_offset_are_read_in_the_zone_of_the_asset(send):
         (400, "future", (CSV.replace("2024", "2150"),)),
         (400, "gzip", (CSV, "text/csv", GZIP)),
         (400, "gzip", (gzip.compress(CSV.encode())[:-10], "text/csv", GZIP)),
-        (400, "name", (CSV, "text/csv", None, "%00")),
+        (400, "name", (CSV, "text/csv", None, "---")),
         (415, "text/csv", (CSV, "application/x-www-form-urlencoded")),
         (415, "gzip", (CSV, "text/csv", {"Content-Encoding": "br"})),
     ],
