@@ -1,6 +1,7 @@
 """The web server: waitress, on a socket that is already open."""
 
 import socket
+from contextlib import suppress
 from copy import copy
 from typing import Any
 
@@ -18,6 +19,7 @@ from waitress.parser import HTTPRequestParser
 from monitoring.engine.errors import Refusal
 from monitoring.readers import limits
 
+CONNECTIONS = 2000  # every feed may keep one open
 BODY_BYTES = 4 * limits.BODY_BYTES  # a batch that is merely too large gets the API's own, more helpful, refusal
 
 
@@ -49,6 +51,11 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def create(listener: socket.socket) -> Any:
+    with suppress(ImportError, ValueError):  # the usual limit of 1,024 open files is too few for CONNECTIONS
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 2 * CONNECTIONS), hard))
     forwarded = {"trusted_proxy": settings.PROXY, "trusted_proxy_headers": {"x-forwarded-for", "x-forwarded-proto"}}
     server: Any = waitress.create_server(
         get_wsgi_application(),
@@ -56,7 +63,7 @@ def create(listener: socket.socket) -> Any:
         threads=8,
         ident="Sentinel",
         max_request_body_size=BODY_BYTES,
-        connection_limit=2000,  # every feed may keep one open
+        connection_limit=CONNECTIONS,
         asyncore_use_poll=True,
         **forwarded if settings.PROXY else {},
     )

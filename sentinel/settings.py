@@ -126,7 +126,7 @@ else:
 DATABASES["default"] |= {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 REDIS_URL = env.str("REDIS_URL", "")
-REQUESTS_PER_MINUTE = env.int("SENTINEL_REQUESTS_PER_MINUTE", 12_000)  # to the API, for each user and web process
+REQUESTS_PER_MINUTE = whole_number("SENTINEL_REQUESTS_PER_MINUTE") or 12_000  # to the API, for each user and process
 LEASE = timedelta(seconds=whole_number("SENTINEL_LEASE_SECONDS") or 15)
 RETENTION_DAYS = whole_number("SENTINEL_RETENTION_DAYS")
 

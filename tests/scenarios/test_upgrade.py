@@ -1,3 +1,4 @@
+import json
 import lzma
 
 import pytest
@@ -11,7 +12,8 @@ def test_a_stored_site_opens_keeps_its_labels_and_scores_on(new_site, tmp_path, 
     site.folder.mkdir()
     (database := site.folder / "sentinel.sqlite3").write_bytes(lzma.decompress((FOLDER / stored).read_bytes()))
     restored.run("restore", database)
-    assert restored.run("export").stdout.count(",confirmed,,Überdruck,admin,") == len(DETECTORS)
+    exported = map(json.loads, restored.run("export", "--format", "jsonl").stdout.splitlines())
+    assert [(row["label"], row["note"]) for row in exported] == [("confirmed", "Überdruck")] * len(DETECTORS)
 
     api = site.add_user("admin", "admin")
     site.start()
