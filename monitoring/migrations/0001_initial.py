@@ -83,6 +83,7 @@ class Migration(migrations.Migration):
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('retired_at', models.DateTimeField(blank=True, null=True)),
                 ('read_options', models.JSONField(default=dict)),
+                ('origins', models.JSONField(default=dict)),
                 ('grace', models.DurationField(default=datetime.timedelta)),
                 ('silence', models.DurationField(blank=True, null=True)),
                 ('first_settings', models.JSONField(default=dict, null=True)),
