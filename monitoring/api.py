@@ -167,8 +167,9 @@ def body_of(request: HttpRequest) -> bytes:
 )
 def add_readings(request: HttpRequest, slug: str) -> Report:
     """Answers 200 only once the readings are stored, and a retry is harmless. A new slug creates its asset."""
-    asset = Asset.objects.filter(slug=assets.slug_of(slug)).only("read_options").first()
-    options, report = from_json(ReadOptions, asset.read_options if asset else {}), Report()
+    asset = Asset.objects.filter(slug=assets.slug_of(slug)).only("read_options", "origins").first()
+    options = from_json(ReadOptions, asset.read_options if asset else {})
+    report = Report(origins=dict(asset.origins) if asset else {})
     signals = imports.known_signals(asset) if asset else {}
     frame = read_payload(body_of(request), request.content_type or "", options, report, signals)
     with transaction.atomic():

@@ -85,6 +85,8 @@ def store_batch(asset: Asset, frame: Frame, report: Report) -> bool:
         asset = assets.lock(asset)
         asset.fed_at = timezone.now()
         changes: dict[str, Any] = {"fed_at": asset.fed_at, "quiet_at": asset.fed_at + asset.silence_limit}
+        if report.origins.keys() - asset.origins.keys():
+            changes["origins"] = asset.origins | report.origins
         if asset.pruned_until and len(old := frame.between(BEGINNING, micros(asset.pruned_until))):
             frame = frame.between(micros(asset.pruned_until), END)
             report.stored, report.rejected = report.stored - len(old), report.rejected + len(old)

@@ -23,6 +23,7 @@ def reached(asset: Asset) -> dict[str, object]:
 
 def advance(asset: Asset, monitor: Monitor, lease: leases.Lease) -> None:
     model = monitor.model
+    untidy = asset.sequence // compaction.FAN_IN > model.watermark // compaction.FAN_IN
     while not (step := scoring.step(asset, model)).final:
         with lease.commit(attempts=1):
             step.save()
@@ -34,7 +35,7 @@ def advance(asset: Asset, monitor: Monitor, lease: leases.Lease) -> None:
     with lease.commit(release=True, intensity=intensity, **reached(asset)):
         episodes.save(asset, changed)
         model.save(update_fields=["rescored_from"])
-        if asset.fed_at:
+        if untidy:
             compaction.compact_readings(asset, model.watermark)
             compaction.compact_scores(asset, model)
     caught_up.send_robust(Asset, asset=asset)

@@ -37,6 +37,7 @@ class Asset(Leased):
     retired_at = models.DateTimeField(null=True, blank=True)
 
     read_options = models.JSONField(default=dict)  # ReadOptions for its feed
+    origins = models.JSONField(default=dict)  # the one device or topic from which its feed sends each signal
     grace = models.DurationField(default=timedelta)  # how long a window waits for slower signals
     silence = models.DurationField(null=True, blank=True)  # see `silence_limit`
     first_settings = models.JSONField(null=True, default=dict)  # trains with these once it can; None waits for a person

@@ -208,3 +208,10 @@ def test_what_the_documented_telegraf_inputs_send_becomes_named_signals(send):
     bad = metric({"temperature": 0, "Quality": "StatusBadSensorFailure (0x808C0000)"}, 10, id=good["tags"]["id"])
     assert send(json.dumps({"metrics": [mqtt, good, bad]}), JSON).status_code == 200
     assert (stored()["pressure"][0], stored()["temperature"]) == (8.1, [64.5, BAD])
+
+
+def test_a_second_device_may_not_write_a_signal_in_a_later_batch(send):
+    assert send("serial,tag,time,value\nA1,kW,2024-05-02 07:00,1\n").status_code == 200
+    refused = send("serial,tag,time,value\nB2,kW,2024-05-02 07:01,9\n")
+    assert refused.status_code == 400
+    assert "A1 and B2" in refused.json()["detail"]

@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
+from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import QuerySet
@@ -30,6 +31,11 @@ class FeedForm(ReadingForm):
     silence = DurationField(
         required=False, help_text="A feed that sends nothing for this long is reported. Empty: three windows."
     )
+    forget = forms.BooleanField(
+        label="Forget which device sends each signal",
+        required=False,
+        help_text="A signal is taken from one device or topic only. Tick this after you replace or rename one.",
+    )
 
     def __init__(self, data: Any, asset: Asset) -> None:
         lengths = {"grace": asset.grace or None, "silence": asset.silence}
@@ -54,7 +60,8 @@ def files_and_feed(request: Request, slug: str) -> HttpResponse:
         if changes := differences(form):
             given = form.cleaned_data
             grace, silence = given["grace"] or timedelta(), given["silence"] or None
-            assets.touch(asset, read_options=to_json(form.options(given["ignore"])), grace=grace, silence=silence)
+            options, origins = to_json(form.options(given["ignore"])), {} if given["forget"] else asset.origins
+            assets.touch(asset, read_options=options, origins=origins, grace=grace, silence=silence)
             AuditEntry.record(request.user, "changed feed settings", asset, changes)
         messages.success(request, "Saved. It applies to readings that arrive from now on.")
         return redirect(request.path)
