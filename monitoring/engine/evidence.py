@@ -8,7 +8,7 @@ from monitoring.engine.deviations import blame
 from monitoring.engine.episodes import Ending, Found
 from monitoring.engine.frame import Frame
 from monitoring.engine.layout import Layout
-from monitoring.engine.times import END
+from monitoring.engine.times import END, Floats
 from monitoring.engine.windows import MIN_COVERAGE, WindowState
 
 TOP_SIGNALS = 5
@@ -46,12 +46,22 @@ def scored_in(windows: Frame, after: int, until: int) -> Frame:
     return windows.take(windows["state"] == WindowState.SCORED)
 
 
+def telling(actual: Floats, expected: Floats, tolerance: Floats) -> int:
+    """The window to quote: outside its range if any is, and far from what was expected when the episode began.
+
+    A forecast follows a fault, so the return to normal can be the largest surprise of all; it tells nothing.
+    """
+    miss = np.abs(actual - expected)
+    weight = np.nan_to_num(np.minimum(miss, np.abs(actual - expected[0])), nan=-1)
+    return int(np.lexsort((weight, miss > tolerance))[-1])
+
+
 def explain(episode: Found, windows: Frame, layout: Layout) -> list[Deviation]:
     windows = scored_in(windows, episode.start, episode.end)
     deviations = []
     for column, share in top_features(windows, layout):
         actual, expected, tolerance = (windows[name][:, column] for name in ("values", "expected", "tolerance"))
-        row = int(np.argmax(np.nan_to_num(np.abs(actual - expected) / (tolerance + 1e-100), nan=-1)))
+        row = telling(actual, expected, tolerance)
         numbers = actual[row], expected[row], expected[row] - tolerance[row], expected[row] + tolerance[row]
         deviations.append(Deviation(*layout.features[column], share, int(windows.times[row]), *map(float, numbers)))
     return deviations

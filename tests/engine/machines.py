@@ -18,7 +18,7 @@ def machine(count=1200, seed=0):
     """Three signals that follow one load, one that is only noise and one that is constant."""
     random = np.random.default_rng(seed)
     load = np.sin(np.arange(count) * 2 * np.pi / 23)
-    values = [8, 40, 5, 1, 60] + np.outer(load, [1, 6, -0.5, 0, 0])
+    values = np.array([8, 40, 5, 1, 60]) + np.outer(load, [1, 6, -0.5, 0, 0])
     values += random.normal(size=values.shape) * [0.1, 0.6, 0.05, 0.1, 0]
     return Windows((np.arange(count) + 1) * MINUTE, MINUTE, tuple(Feature(name, "mean") for name in SIGNALS), values)
 

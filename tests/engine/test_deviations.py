@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from monitoring.engine.deviations import blame
+from monitoring.engine.evidence import telling
 from tests.engine.machines import SIGNALS, changed, later, machine, trained
 
 
@@ -27,3 +28,15 @@ def test_a_fault_is_blamed_on_its_own_signal_and_not_on_those_that_move_with_it(
     model = trained(machine())
     scored = model.score(changed(later(machine()), signal, slice(100, 160), step), model.state)
     assert SIGNALS[blame(scored.scores[100:160], scored.deviations[100:160]).argmax()] == signal
+
+
+def test_a_faulty_neighbour_makes_no_impossible_expectation():
+    model, windows = trained(machine()), changed(later(machine()), "pressure", slice(100, 160), 30)
+    scored = model.score(windows, model.state)
+    flow = SIGNALS.index("flow")
+    assert np.abs(scored.expected[:, flow] - 40).max() < 9
+
+
+def test_the_window_quoted_is_the_height_of_a_fault_and_not_its_end():
+    actual, expected = np.array([1.0, 3, 5, 6, 0]), np.array([0.0, 1, 3, 5.9, 6])
+    assert telling(actual, expected, np.full(5, 0.5)) == 2

@@ -4,6 +4,7 @@ import numpy as np
 
 from monitoring.engine.detectors import levels, relations, views
 from monitoring.engine.detectors.contract import Detector, Training
+from monitoring.engine.detectors.expectations import explain
 from monitoring.engine.features import Scored, State
 from monitoring.engine.times import BEGINNING, Floats, Times
 
@@ -18,6 +19,7 @@ class Forecaster(Detector):
     def fit(self, training: Training) -> Floats:
         values, floor, weights = training.values, training.floor, self.weights
         weights |= levels.fit(values, floor) | {"group": relations.group(values)}
+        weights["range"] = np.array([np.fmin.reduce(values) - floor, np.fmax.reduce(values) + floor])
         state = Forecaster.start(self) | self.prepare(training)
         own, before = self.recall(values, training.ticks, state)
         residuals = relations.fit_forecast(weights, values, before, floor)
@@ -25,11 +27,11 @@ class Forecaster(Detector):
         del before, residuals
         views.fit(weights, values, own, trials, floor, levels.wander(values))
         weights["size"] /= weights.get("emphasis", 1)
-        scores = np.full(len(values), np.nan)
-        for surprises, unseen in trials:
-            judged = views.judge(weights, values, own, surprises, surprises, views.start(len(floor)))
-            np.fmax(scores, judged.scores, out=scores, where=unseen)
-        return scores
+        scores = [
+            np.where(unseen, views.score(weights, values, own, surprises, views.start(len(floor)))[0], np.nan)
+            for surprises, unseen in trials
+        ]
+        return np.fmax.reduce(scores)
 
     def start(self) -> State:
         width = len(self.weights["group"])
@@ -39,7 +41,8 @@ class Forecaster(Detector):
     def score(self, values: Floats, ticks: Times, state: State) -> Scored:
         own, before = self.recall(values, ticks, state)
         surprises, errors = self.surprise(values, before, values - relations.forecast(self.weights, before), state)
-        return views.judge(self.weights, values, own, surprises, errors, state)
+        scores, terms, first = views.score(self.weights, values, own, surprises, state)
+        return Scored(scores, *explain(self.weights, values, own, surprises, errors, terms, first), state)
 
     def recall(self, values: Floats, ticks: Times, state: State) -> tuple[levels.Levels, Floats]:
         gaps = np.clip(np.diff(ticks, prepend=state["tick"]) - 1, 0, LONGEST_GAP)

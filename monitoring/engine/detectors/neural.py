@@ -48,9 +48,6 @@ class Neural(Forecaster):
 
         weights, held_out = self.weights, training.held_out
         weights["error"] = np.maximum(root_mean_square(residuals), training.floor)
-        low, high = np.fmin.reduce(training.values), np.fmax.reduce(training.values)
-        margin = MARGIN * (high - low) + training.floor
-        weights["range"] = np.array([low - margin, high + margin])
         values, targets = self.with_faults(training, residuals)
         inputs, targets = self.inputs(values, targets), targets / weights["error"]
         encoder = self.encoder(inputs.shape[1])
@@ -131,7 +128,8 @@ class Neural(Forecaster):
         basis, correction = self.head(hidden[:-1])
         correction *= weights["trusted"]
         count = state["count"] + np.arange(len(values))
-        strange = ~((weights["range"][0] <= before) & (before <= weights["range"][1])).all(axis=1)
+        low, high = weights["range"]
+        strange = ~(np.abs(before - (low + high) / 2) <= (0.5 + MARGIN) * (high - low)).all(axis=1)
         settled = np.maximum(np.maximum.accumulate(np.where(strange, count + SETTLING, 0)), state["settled"])
         sure = count >= settled
         state["count"], state["settled"] = count[-1:] + 1, settled[-1:].copy()

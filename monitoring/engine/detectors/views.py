@@ -1,4 +1,4 @@
-"""Five views of each feature, pooled into one score, with the expected range that explains it.
+"""Five views of each feature, pooled into one score.
 
 Sudden and slow are its distances from its own level and baseline. The others are made of its surprise, the part of it
 that the other features do not explain: now, on average over a while, and in size over a while.
@@ -12,8 +12,8 @@ from numba import njit
 from monitoring.engine.detectors.contract import WIDE, Weights
 from monitoring.engine.detectors.levels import PULL, Levels, average
 from monitoring.engine.detectors.scaling import quantile, root_mean_square
-from monitoring.engine.features import Scored, State
-from monitoring.engine.times import Floats, Mask
+from monitoring.engine.features import State
+from monitoring.engine.times import Floats, Mask, Times
 
 SUDDEN, SLOW, RELATION, LASTING, SCATTER = range(5)
 SPANS = np.array([2, 8, 2, 20, 24])  # windows over which each view is averaged
@@ -40,6 +40,7 @@ def fit(weights: Weights, values: Floats, levels: Levels, trials: list[Trial], f
     for surprises, unseen in trials:
         views = look(weights, values, levels, surprises, start(width))
         found.append([usual(view[unseen], floor) for view, floor in zip(views, least, strict=True)])
+        del views
     size, power = np.max(found, axis=0)[:, 0], np.min(found, axis=0)[:, 1]
     # What a wandering feature did in training says little of where it may go.
     size[SLOW] *= 1 + 90 * wander**2
@@ -73,15 +74,13 @@ def look(weights: Weights, values: Floats, levels: Levels, surprises: Floats, st
     return views
 
 
-def judge(weights: Weights, values: Floats, levels: Levels, surprises: Floats, errors: Floats, state: State) -> Scored:
-    views = look(weights, values, levels, surprises, state)
-    related = values - surprises * errors
-    terms, expected, tolerance = pool(
-        views, weights["size"], weights["power"], weights["noise"], *levels, related, errors
-    )
-    # A broken relation shows on both of its sides: the blame goes to the one that also left its own past.
-    own = np.fmax(np.abs(views[:RELATION] / weights["size"][:RELATION, None]).max(axis=0), 0)
-    return Scored(terms.sum(axis=1) ** 0.25, np.sqrt(terms) * (1 + own), expected, tolerance, state)
+def score(
+    weights: Weights, values: Floats, levels: Levels, surprises: Floats, state: State
+) -> tuple[Floats, Floats, Times]:
+    """The scores; each feature's terms in them, from its own past and from its relations; and its first view
+    that is out of range, or -1."""
+    terms, first = pool(look(weights, values, levels, surprises, state), weights["size"], weights["power"])
+    return terms.sum(axis=(0, 2)) ** 0.25, terms, first
 
 
 @njit(cache=True, nogil=True)
@@ -109,39 +108,17 @@ def smooth(views: Floats, rates: Floats, slack: Floats, means: Floats) -> None:
 
 
 @njit(cache=True, nogil=True)
-def pool(
-    views: Floats,
-    size: Floats,
-    power: Floats,
-    noise: Floats,
-    level: Floats,
-    error: Floats,
-    baseline: Floats,
-    related: Floats,
-    spread: Floats,
-) -> tuple[Floats, Floats, Floats]:
-    """Sum the views' fourth powers, so that one deviant feature is not lost among hundreds of calm ones.
-
-    The expected range is that of the first view which the feature has left, or else that of its relation.
-    """
-    terms, expected, tolerance = np.empty(level.shape), np.empty(level.shape), np.empty(level.shape)
-    for t in range(level.shape[0]):
-        for j in range(level.shape[1]):
-            total, shown = 0.0, -1
-            for v in range(len(size) - 1, -1, -1):
+def pool(views: Floats, size: Floats, power: Floats) -> tuple[Floats, Times]:
+    """Fourth powers, so that one deviant feature is not lost among hundreds of calm ones."""
+    terms, first = np.zeros((2, views.shape[1], views.shape[2])), np.full(views.shape[1:], -1)
+    for v in range(len(views) - 1, -1, -1):
+        for t in range(views.shape[1]):
+            for j in range(views.shape[2]):
                 far = abs(views[v, t, j]) / size[v, j]
                 if far > WIDE:
-                    shown = v
+                    first[t, j] = v
                 if far > KNEE:
                     far = KNEE * (far / KNEE) ** power[v, j]
                 if far > 0:  # not NaN
-                    total += far * far * far * far
-            terms[t, j] = total
-            if shown == SUDDEN:
-                expected[t, j], tolerance[t, j] = level[t, j], WIDE * size[SUDDEN, j] * error[t, j]
-            elif shown == SLOW or np.isnan(related[t, j]):
-                expected[t, j], tolerance[t, j] = baseline[t, j], WIDE * size[SLOW, j]
-            else:
-                width = noise[RELATION, j] if shown < 0 else size[shown, j]
-                expected[t, j], tolerance[t, j] = related[t, j], WIDE * width * spread[t, j]
-    return terms, expected, tolerance
+                    terms[int(v >= RELATION), t, j] += far * far * far * far
+    return terms, first
