@@ -128,9 +128,10 @@ def test_maintenance_must_end_after_it_starts_and_can_be_ended_early(client, ass
     assert now < asset.maintenance.get().end < timezone.now()
 
 
-def test_a_confirmed_fault_that_goes_on_is_no_moved_normal(client, analyst):
+def test_a_confirmed_fault_that_goes_on_is_no_moved_normal_and_is_not_learnt(client, analyst):
     readings = plants.readings(240, [("temperature", 72, 240, 15)])
     asset = plants.load(frame=hours(readings, 0, 80))
     label(ranked(asset)[0], analyst, "confirmed")
     send(asset, hours(readings, 80))
     assert "Normal seems to have moved" not in client.get(f"{ROOT}models/").text
+    assert train(client, asset, train_until="2024-05-10 00:00").candidate.result.time_in_alert > 0.9

@@ -1,7 +1,9 @@
 """What the reviewers made of the episodes, and how well they keep up."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
 from django.db.models import Count, F, Min, Q, QuerySet
 from django.http import HttpResponse
@@ -31,7 +33,7 @@ class Tally:
     oldest: timedelta | None
 
     @classmethod
-    def of(cls, counts: dict) -> "Tally":
+    def of(cls, counts: Mapping[str, Any]) -> "Tally":
         oldest = counts["waiting_since"] and timezone.now() - counts["waiting_since"]
         return cls(counts["confirmed"], counts["unclear"], counts["benign"], counts["backlog"], oldest)
 
