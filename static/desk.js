@@ -61,6 +61,8 @@
     const html = response?.ok ? await response.text() : `<span class="badge bad dot">${trouble}</span>`;
     if (lastNews.get(slot) === html) return;
     lastNews.set(slot, (slot.innerHTML = html));
+    // An empty queue has nothing to disturb, so it fills by itself.
+    if (document.querySelector("[data-waiting]") && !document.activeElement.matches(FIELD)) slot.querySelector("[data-arrivals]")?.click();
   }
   setInterval(news, NEWS_EVERY);
   document.addEventListener("visibilitychange", news);

@@ -66,6 +66,9 @@ def test_keys_clear_the_queue_and_undo_goes_back(desk, episodes):
     press(desk, "c")
     expect(desk.get_by_text("Nothing to review")).to_be_visible()
     assert verdicts() == [(first.pk, "unclear"), (third.pk, "benign"), (second.pk, "confirmed")]
+    desk.wait_for_load_state()
+    add_copies(first, 2)
+    expect(desk.locator("tbody tr")).to_have_count(2)
 
 
 def test_presses_while_a_verdict_is_on_its_way_label_nothing_unseen(desk, episodes):
