@@ -7,9 +7,6 @@ STANDALONE = ("scan", "read")  # they need no site, so they skip Django's set-up
 
 
 def main() -> None:
-    # Before NumPy loads: the work is spread over processes, and threaded BLAS can hang after a fork.
-    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
-        os.environ.setdefault(name, "1")
     from django.core import management
 
     if sys.argv[1:] and sys.argv[1] in STANDALONE:
