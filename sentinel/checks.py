@@ -1,6 +1,6 @@
 """Settings that would lose data or let strangers in. `serve`, `worker` and `beat` refuse to start on them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from urllib.parse import urlsplit
 
 from django.conf import settings
@@ -37,7 +37,7 @@ def check_settings(**_: object) -> list[Error]:
 
 
 @register(Tags.database)
-def check_durability(databases: list[str] | None = None, **_: object) -> list[Error]:
+def check_durability(databases: Sequence[str] | None = None, **_: object) -> list[Error]:
     if not databases or connection.vendor != "postgresql":
         return []
     with connection.cursor() as cursor:

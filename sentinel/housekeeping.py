@@ -7,9 +7,8 @@ from django.contrib.sessions.backends.db import SessionStore
 from django.utils import timezone
 
 from monitoring import retention
-from monitoring.engine.times import Span
-from monitoring.models import Asset, Episode
-from review.models import Label
+from monitoring.engine.times import Span, micros
+from monitoring.models import Asset
 
 RETRIES_END = timedelta(days=2)  # a batch is remembered this long, to recognise it if it is sent again
 ABANDONED = timedelta(days=1)  # no file takes this long to read
@@ -19,8 +18,8 @@ CONTEXT = 36  # windows
 def evidence(asset: Asset) -> list[Span]:
     """Every label, episode and known event, with as much on either side as the episode page shows."""
     width = asset.monitor.model.layout.width if asset.monitor else 0
-    periods = [Label.objects.filter(asset=asset), Episode.objects.filter(asset=asset, withdrawn=False), asset.events]
-    spans = [period.span for rows in periods for period in rows.only("asset", "start", "end")]
+    periods = (asset.labels.all(), asset.episodes.filter(withdrawn=False), asset.events.all())
+    spans = [map(micros, row) for rows in periods for row in rows.values_list("start", "end")]
     return [Span(start - (margin := max(CONTEXT * width, end - start)), end + margin) for start, end in spans]
 
 

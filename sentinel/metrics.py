@@ -59,4 +59,4 @@ def metrics(request: HttpRequest) -> HttpResponse:
     user = Token.owner(request.headers.get("Authorization", "").removeprefix("Bearer "))
     if not user or not user.has_perm("sentinel.read"):
         return HttpResponse("Send a viewer's API token.", "text/plain", status=403 if user else 401)
-    return HttpResponse(generate_latest(Site()), CONTENT_TYPE_LATEST)  # type: ignore[arg-type]
+    return HttpResponse(generate_latest(Site()), CONTENT_TYPE_LATEST)

@@ -1,8 +1,9 @@
-"""What happens around every request: a line in the log, and plain answers in place of database errors."""
+"""What happens around every request: a line in the log, and plain answers in place of tracebacks."""
 
 import logging
 import time
 
+from django.core.exceptions import DisallowedHost
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
@@ -20,10 +21,14 @@ class RequestLog(MiddlewareMixin):
         return response
 
 
-class RefuseNul(MiddlewareMixin):
-    """PostgreSQL fails on a NUL even in a look-up. Forms refuse it themselves, but URLs pass through no form."""
-
+class CheckAddress(MiddlewareMixin):
     def process_request(self, request: HttpRequest) -> HttpResponse | None:
+        try:
+            request.get_host()
+        except DisallowedHost:
+            detail = "Sentinel does not answer to this host name. Its admin can add it to SENTINEL_HOSTS."
+            return JsonResponse({"detail": detail}, status=400)
+        # PostgreSQL fails on a NUL even in a look-up. Forms refuse it themselves, but addresses pass through no form.
         if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
             return JsonResponse({"detail": "An address cannot hold a NUL character."}, status=400)
         return None

@@ -69,6 +69,7 @@ INSTALLED_APPS = [
     "template_partials",
 ]
 MIDDLEWARE = [
+    "sentinel.middleware.CheckAddress",
     "django.middleware.security.SecurityMiddleware",
     "sentinel.static_files.Middleware",
     "sentinel.middleware.RequestLog",
@@ -84,7 +85,6 @@ MIDDLEWARE = [
     "django_htmx.middleware.HtmxMiddleware",
     "sentinel.zones.user_zone",
     "axes.middleware.AxesMiddleware",
-    "sentinel.middleware.RefuseNul",
     "sentinel.middleware.Outage",
 ]
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 2_100  # an upload's preview has a tick for each of up to 2,000 signals

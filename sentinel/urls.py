@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.contrib.auth import views as auth
 from django.contrib.auth.decorators import login_not_required
 from django.urls import include, path
@@ -6,8 +8,8 @@ from sentinel.api import api
 from sentinel.health import healthz
 from sentinel.metrics import metrics
 
-api_patterns, *api_names = api.urls
-for pattern in api_patterns:
+api_urls: Any = api.urls
+for pattern in api_urls[0]:
     login_not_required(pattern.callback)  # the API checks tokens, not sessions
 
 urlpatterns = [
@@ -21,5 +23,5 @@ urlpatterns = [
     path("accounts/logout/", auth.LogoutView.as_view(), name="logout"),
     path("healthz", healthz),
     path("metrics", metrics),
-    path("api/v1/", (api_patterns, *api_names)),
+    path("api/v1/", api_urls),
 ]

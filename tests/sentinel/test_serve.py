@@ -49,7 +49,7 @@ def test_a_default_site_is_private_and_compact(new_site):
     site = new_site().start("--web-only")
     with pytest.raises(requests.ConnectionError):
         requests.get(f"http://127.0.0.2:{site.port}/healthz")
-    assert requests.get(f"{site.url}/healthz", headers={"Host": "other.example"}).status_code == 400
+    assert "SENTINEL_HOSTS" in requests.get(f"{site.url}/healthz", headers={"Host": "other.example"}).text
     assert "already in use" in site.run("serve", "--port", site.port, check=False).stderr
 
     page = requests.get(f"{site.url}/accounts/login/")
