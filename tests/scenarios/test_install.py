@@ -9,6 +9,7 @@ import pytest
 import requests
 
 from tests import plants
+from tests.sites import eventually
 
 ROOT = Path(__file__).parents[2]
 
@@ -39,3 +40,15 @@ def test_an_installed_copy_does_the_whole_job(new_site, tmp_path, monkeypatch, s
     page = requests.get(f"{site.url}/accounts/login/").text
     files = [*re.findall(r'"(/static/[^"]+)"', page), "/static/plotly/plotly.min.js"]
     assert len(files) > 3 and all(requests.get(site.url + file).ok for file in files)
+
+
+def test_run_py_loads_a_file_and_serves_it(new_site, tmp_path):
+    if not (ROOT / ".venv/installed").exists():
+        pytest.skip("run.py has not set up this checkout")
+    site, file = new_site(), plants.write_csv(plants.readings(), tmp_path / "Pump 7.csv")
+    api = site.add_user("viewer", "viewer")
+    site.command = [sys.executable, ROOT / "run.py"]
+    assert "no file" in site.run("absent.csv", check=False).stderr
+    site.spawn(file, "--port", site.port, "--detector", "mad")
+    assets = eventually(lambda: api.get("assets").json()["items"])
+    assert [(asset["slug"], asset["monitor_version"]) for asset in assets] == [("pump-7", 1)]
