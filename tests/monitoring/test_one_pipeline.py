@@ -1,6 +1,8 @@
 """However readings arrive, they give the scores and episodes of one backtest."""
 
 import itertools
+from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -8,8 +10,10 @@ import pytest
 from monitoring import imports, worker
 from monitoring.engine import history as history_module
 from monitoring.engine.detectors import DETECTORS
+from monitoring.engine.episodes import Rules
 from monitoring.engine.frame import Frame, merge
 from monitoring.engine.history import History
+from monitoring.engine.layout import Running
 from monitoring.engine.pipeline import backtest
 from monitoring.engine.times import BEGINNING, END, HOUR, MINUTE
 from monitoring.models import ReadingChunk
@@ -66,6 +70,25 @@ def test_late_repeated_and_shuffled_batches_give_the_episodes_of_one_import(seed
     first.refresh_from_db()
     assert not first.withdrawn
     assert labels.intervals(asset) == verdicts
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_rules_give_the_same_episodes_live_as_in_a_backtest(seed):
+    """A threshold in the noise, and many gaps and stops, so that batches end in every state of an episode."""
+    random = np.random.default_rng(seed)
+    readings = plants.readings(hours=80, seed=seed)
+    outages = np.repeat(random.random(len(readings) // 20) < 0.25, 20) & (readings.times > plants.TRAIN_UNTIL)
+    readings = readings.take(~outages)
+    lengths = {name: int(random.integers(1, 6)) for name in ("span", "persistence", "cooldown", "gap")}
+    settings = plants.settings(running=Running("current", 4.82, settle=7 * MINUTE))
+    settings = replace(settings, rules=Rules(threshold=0.5, closing=0.9, **lengths))
+    asset = plants.load(frame=readings.between(BEGINNING, plants.TRAIN_UNTIL + HOUR), first_settings=settings)
+    cuts = plants.TRAIN_UNTIL + HOUR + np.unique([0, *random.integers(31 * HOUR, size=40), 31 * HOUR])
+    batches = [readings.between(*cut) for cut in pairwise(cuts)]
+    for index in np.argsort(np.arange(len(batches)) + random.exponential(1.5, len(batches))):
+        send(asset, batches[index])
+        worker.catch_up(asset.pk)
+    assert_equals_backtest(asset, readings, settings)
 
 
 def test_a_steady_feed_is_compacted_and_a_late_spike_is_still_found():
