@@ -50,7 +50,7 @@ def describe(found: Found, monitor: Monitor, curve: Curve, windows: History, mai
         end=moment(found.end),
         peak_intensity=found.peak,
         severity=found.severity,
-        ending=evidence.true_ending(found, deviations[0].signal, frame, layout) if deviations else found.ending,
+        ending=evidence.true_ending(found, [deviation.signal for deviation in deviations], frame, layout),
         deviations=[asdict(deviation) for deviation in deviations],
         sparkline=sparkline(curve, found, context=min(6, monitor.rules.gap)),
         muted=muted(found, monitor, maintenance),

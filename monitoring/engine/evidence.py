@@ -67,11 +67,11 @@ def explain(episode: Found, windows: Frame, layout: Layout) -> list[Deviation]:
     return deviations
 
 
-def true_ending(episode: Found, top_signal: str, windows: Frame, layout: Layout) -> Ending:
+def true_ending(episode: Found, top_signals: list[str], windows: Frame, layout: Layout) -> Ending:
     """An episode that ends because its top signal fell silent has not recovered."""
-    if episode.ending is not Ending.RECOVERED:
+    if episode.ending is not Ending.RECOVERED or not top_signals:
         return episode.ending
-    column = [spec.name for spec in layout.modelled].index(top_signal)
+    column = [spec.name for spec in layout.modelled].index(top_signals[0])
     following = windows.between(episode.end, END)
     seen = following["coverage"][following["state"] == WindowState.SCORED, column][:1] >= MIN_COVERAGE
     return Ending.RECOVERED if seen.all() else Ending.DATA_LOST

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitoring.engine.episodes import Curve, Found, Rules, find_episodes
+from monitoring.engine.episodes import Curve, Ending, Found, Rules, find_episodes
 from monitoring.engine.errors import Refusal
-from monitoring.engine.evidence import scored_in, top_features
+from monitoring.engine.evidence import scored_in, top_features, true_ending
 from monitoring.engine.features import NO_LABELS, Labels, State
 from monitoring.engine.frame import Frame, merge
 from monitoring.engine.history import History
@@ -40,7 +40,8 @@ def train(
     if not len(windows):
         raise Refusal("The training range is shorter than one window. Choose a longer range or a shorter window.")
     fitted = usable(windows, layout)
-    fitted = fitted.take(~covered(fitted.ends, [Span(start, end + layout.width - 1) for start, end in maintenance]))
+    left_out = [*labels.contested, *(Span(start, end + layout.width - 1) for start, end in maintenance)]
+    fitted = fitted.take(~covered(fitted.ends, left_out))
     model = Model.fit(fitted, training.detector, labels=labels, seed=training.seed, options=training.options)
     windows["state"][windows["state"] == WindowState.SCORED] = WindowState.TRAINING
     return layout, model, unscored(windows)
@@ -78,6 +79,10 @@ class Backtest:
     def top_signals(self, episode: Found) -> list[str]:
         top = top_features(scored_in(self.windows, episode.start, episode.end), self.layout)
         return [self.layout.features[column].signal for column, _ in top]
+
+    def ending(self, episode: Found) -> Ending:
+        following = self.windows.between(episode.end, episode.end + (self.rules.gap + 1) * self.layout.width)
+        return true_ending(episode, self.top_signals(episode), following, self.layout)
 
 
 def backtest(

@@ -10,7 +10,8 @@ from monitoring.engine.frame import Frame
 from monitoring.engine.layout import Layout, SignalSpec
 from monitoring.engine.times import END, Floats, Mask, Times
 
-MIN_COVERAGE = 0.5  # of a signal's expected readings, and of an asset's signals
+MIN_COVERAGE = 0.5  # of a signal's expected readings
+MIN_PRESENT = 0.25  # of an asset's signals: one dead controller must not blind the rest, nor one sensor speak for all
 
 
 class WindowState(IntEnum):
@@ -151,7 +152,7 @@ def summarise(readings: Frame, layout: Layout, after: int, until: int) -> Frame:
             values[at, column] = np.where(enough, getattr(samples, layout.features[column].statistic), np.nan)
     missing = (coverage < MIN_COVERAGE).sum(axis=1)
     state = np.full(len(ends), WindowState.SCORED, dtype=np.uint8)
-    state[missing > (1 - MIN_COVERAGE) * len(layout.modelled)] = WindowState.LOW_COVERAGE
+    state[missing > (1 - MIN_PRESENT) * len(layout.modelled)] = WindowState.LOW_COVERAGE
     state[~coverage.any(axis=1)] = WindowState.NO_DATA
     state[stopped(readings, layout, rows, ends, until)] = WindowState.STOPPED
     windows = {"values": values, "coverage": coverage, "missing": missing.astype(np.uint16), "state": state}

@@ -57,10 +57,12 @@ def test_fault_codes_and_values_out_of_range_are_missing_but_zero_is_a_reading()
 
 
 def test_one_dead_sensor_is_marked_and_does_not_blind_the_asset():
-    specs = [signal("a"), signal("b"), signal("c")]
-    windows = summarise(range(1, 11), specs, a=[1] * 10, b=[1] * 5 + [np.nan] * 5, c=[1] + [np.nan] * 9)
+    half = [1] * 5 + [np.nan] * 5
+    windows = summarise(
+        range(1, 11), list(map(signal, "abcde")), a=[1] * 10, b=half, c=[1] + [np.nan] * 9, d=half, e=half
+    )
     assert windows["state"].tolist() == [WindowState.SCORED, WindowState.LOW_COVERAGE]
-    assert windows["missing"].tolist() == [1, 2]
+    assert windows["missing"].tolist() == [1, 4]
     assert np.isnan(windows["c", "mean"]).all()
 
 

@@ -36,7 +36,7 @@ def assert_equals_backtest(asset, readings, settings):
         np.testing.assert_allclose(stored["score"], expected.windows["score"], rtol=1e-7)
     episodes = asset.episodes.filter(withdrawn=False).order_by("start")
     assert expected.episodes
-    assert [(*e.found[:3], e.ending) for e in episodes] == [(*e[:3], e.ending) for e in expected.episodes]
+    assert [(*e.found[:3], e.ending) for e in episodes] == [(*e[:3], expected.ending(e)) for e in expected.episodes]
     assert [e.severity for e in episodes] == pytest.approx([e.severity for e in expected.episodes])
     assert [e.top_signals for e in episodes] == list(map(expected.top_signals, expected.episodes))
     assert asset.readings == len(readings)

@@ -72,8 +72,8 @@ def write_episodes(result: Backtest, path: Path) -> None:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(["rank", "start", "raised_at", "end", "peak_intensity", "top_signals", "severity", "ending"])
         for rank, episode in enumerate(sorted(result.episodes, key=lambda episode: -episode.severity), 1):
-            signals = as_text("|".join(result.top_signals(episode)))
-            writer.writerow([rank, *map(iso, episode[:3]), episode.peak, signals, episode.severity, episode.ending])
+            signals, ending = as_text("|".join(result.top_signals(episode))), result.ending(episode)
+            writer.writerow([rank, *map(iso, episode[:3]), episode.peak, signals, episode.severity, ending])
 
 
 def summary(result: Backtest, detector: str, out: Path) -> str:
