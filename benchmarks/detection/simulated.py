@@ -36,7 +36,7 @@ def injected(root: Path, kind: str) -> Iterator[Case]:
         Case(network.readings.between(BEGINNING, network.train_until), network.window, at("2014-08-01"), []),
         *[Case(read(root / "metropt3/healthy.csv"), 2 * MINUTE, at("2020-08-31"), [])] * ROUNDS,
     ]
-    rng = np.random.default_rng([2027, *kind.encode()])
+    rng = np.random.default_rng([7, *kind.encode()])
     return (inject(case, kind, rng) for case in calm)
 
 

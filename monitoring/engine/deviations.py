@@ -4,7 +4,7 @@ import numpy as np
 
 from monitoring.engine.times import Floats
 
-ONSET = 8  # windows
+ONSET = 2  # windows after which one counts for half as much as the first
 
 
 def blame(scores: Floats, deviations: Floats) -> Floats:

@@ -50,7 +50,7 @@ class Model:
             raise Refusal(f"The {detector} detector has no option “{min(unknown)}”. Leave it out.")
         confirmed = covered(windows.ends, labels.confirmed)
         present = np.isfinite(windows.values) & ~confirmed[:, None]
-        normal = present.any(axis=1)
+        normal = present.sum(axis=1) > 0
         features = tuple(sorted(compress(windows.features, present.sum(axis=0) >= MIN_WINDOWS // 6)))
         values = windows.values.take(columns(windows, features), axis=1)
         ordinary = np.where(normal[:, None], values, np.nan)

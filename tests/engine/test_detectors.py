@@ -110,6 +110,20 @@ def test_it_trains_on_few_rough_windows_and_never_blames_a_signal_that_it_did_no
     assert not scored.deviations[:, SIGNALS.index("vibration")].any()
 
 
+@pytest.mark.parametrize("detector", ["assm", "mad", "iforest", "kalman"])
+@given(seed=st.integers(0, 2**32), step=st.sampled_from([1, 3]))
+def test_signals_of_any_size_and_with_any_blanks_score_finitely(detector, seed, step):
+    random, windows = np.random.default_rng(seed), machine(130)
+    values = (windows.values + random.standard_cauchy((130, 5)) * random.integers(0, 2, 5)).clip(-99, 99)
+    values *= 10.0 ** random.choice([-200, -9, 0, 9, 98], 5)
+    values[:, 1:][random.random((130, 4)) < random.random(4)] = np.nan
+    values[random.integers(130), random.integers(5)] = 1e100
+    windows = replace(windows, ends=windows.ends * step, values=values)
+    model = Model.fit(windows.take(slice(80)), detector)
+    scored = model.score(windows.take(slice(80, None)), model.state)
+    assert all(np.isfinite(getattr(scored, name)).all() for name in ANSWERS)
+
+
 def test_scores_are_in_units_of_the_top_of_ordinary(model):
     assert np.quantile(model.calibration["score"], 0.99) == pytest.approx(1)
     assert 0.6 < np.quantile(model.score(CALM, model.state).scores, 0.99) < 1.6
@@ -146,6 +160,12 @@ def test_a_long_step_stays_open_and_is_outside_its_expected_range(model):
 def test_one_wild_reading_is_soon_over(model):
     [(first, last)] = episodes(model, changed(CALM, "flow", 200, 1e100))
     assert first == 200 and last <= 210
+
+
+def test_a_fault_that_ended_in_a_long_gap_leaves_nothing_after_it(model):
+    windows = changed(CALM, "pressure", slice(100, 200), 500)
+    [(_, last)] = episodes(model, windows.take((np.arange(600) < 190) | (np.arange(600) >= 230)))
+    assert last == 189
 
 
 def test_neither_a_confirmed_fault_nor_a_wild_reading_is_learnt_as_ordinary(fit):

@@ -65,10 +65,10 @@ def test_a_healthy_simulated_compressor_leaves_the_queue_empty():
     assert backtest(History.of(compressor(0, 12 * DAY, seed=1)), Settings()).episodes == []
 
 
-@pytest.mark.parametrize("kind", ["step", "relation"])
-def test_injected_faults_are_blamed_on_the_right_signal(datasets, kind):
-    result = measure(list(simulated.injected(datasets, kind)), DEFAULT_DETECTOR, network="never")
-    assert result["caught"] >= 30 and result["blamed"] >= 0.9
+def test_injected_faults_are_blamed_on_the_right_signal(datasets):
+    injected = [case for kind in simulated.FAULTS for case in simulated.injected(datasets, kind)]
+    result = measure(injected, DEFAULT_DETECTOR, network="never")
+    assert result["caught"] >= 150 and result["blamed"] >= 0.9
 
 
 def test_the_synthetic_set_has_spikes_only_after_training():

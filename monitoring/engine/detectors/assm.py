@@ -50,7 +50,7 @@ class ASSM(Neural):
         values = training.values
         inputs = np.nan_to_num(values).clip(-CLIP, CLIP)
         self.weights |= train(self.encoder(values.shape[1]), inputs, values, training, class_weight=0, ahead=0)
-        errors = values - self.reconstruct(values, self.start()).expected
+        errors = values - self.reconstruct(values, self.start())
         self.weights["error"] = np.maximum(root_mean_square(errors[training.held_out]), training.floor)
         return np.where(training.held_out, np.sqrt(np.nansum(errors**2, axis=1)), np.nan)
 
@@ -58,11 +58,13 @@ class ASSM(Neural):
         return self.start_network() if self.options["literal"] else super().start()
 
     def score(self, values: Floats, ticks: Times, state: State) -> Scored:
-        return self.reconstruct(values, state) if self.options["literal"] else super().score(values, ticks, state)
+        if not self.options["literal"]:
+            return super().score(values, ticks, state)
+        expected = self.reconstruct(values, state)
+        squares = np.nan_to_num((values - expected) ** 2)
+        return Scored(np.sqrt(squares.sum(axis=1)), squares, expected, WIDE * self.weights["error"], state)
 
-    def reconstruct(self, values: Floats, state: State) -> Scored:
+    def reconstruct(self, values: Floats, state: State) -> Floats:
         hidden = self.encode(np.nan_to_num(values).clip(-CLIP, CLIP), state)
         state["hidden"] = hidden[-1].copy()
-        expected = self.head(hidden)[1]
-        squares = np.nan_to_num((values - expected) ** 2)
-        return Scored(np.sqrt(squares.sum(axis=1)), squares, expected, WIDE * self.weights.get("error", 0), state)
+        return self.head(hidden)[1]

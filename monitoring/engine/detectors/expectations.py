@@ -8,30 +8,33 @@ from monitoring.engine.detectors.views import RELATION, SLOW, SUDDEN
 from monitoring.engine.times import Floats, Times
 
 
-def explain(
-    weights: Weights, values: Floats, own: Levels, surprises: Floats, errors: Floats, terms: Floats, first: Times
-) -> tuple[Floats, Floats, Floats]:
-    """Deviations, expected values and tolerances.
+def healthy(weights: Weights, own: Levels) -> tuple[Floats, Floats]:
+    """The least and most that a healthy machine shows: what training saw, give or take a lasting drift."""
+    drift = own.baseline - own.baseline.clip(-1, 1)
+    return weights["range"][0] + np.minimum(drift, 0), weights["range"][1] + np.maximum(drift, 0)
 
-    The range is that of the first view which the feature has left, or else that of its relation.
-    """
-    related = values - surprises * errors  # what the other features imply
-    size, deviant = weights["size"], first >= 0
+
+def deviations(terms: Floats, misses: Floats, values: Floats, related: Floats, limits: tuple[Floats, Floats]) -> Floats:
+    """A broken relation shows on both of its sides. The blame goes to the side that also left its own past or missed
+    its forecast, and away from an ordinary value of which the others ask the impossible."""
+    (own, relation), (least, most) = terms, limits
+    impossible = np.fmax(np.maximum(least - related, related - most), 0) * ((least <= values) & (values <= most))
+    squares = np.sqrt(own + relation / (1 + 10 * impossible) ** 2)
+    suspicion = (1 + np.sqrt(np.sqrt(own))) * np.sqrt(1 + np.fmax(np.abs(misses), 0))
+    # Compressed, or one signal that is thousands of errors out would hide the others that moved with it.
+    return np.log1p(squares * suspicion / (WIDE**2 * (1 + WIDE)))
+
+
+def ranges(
+    weights: Weights, first: Times, own: Levels, related: Floats, errors: Floats, limits: tuple[Floats, Floats]
+) -> tuple[Floats, Floats]:
+    """Expected values and tolerances: of the first view that a feature has left, or else of its relation."""
+    size, deviant, (least, most) = weights["size"], first >= 0, limits
     sudden, slow = first == SUDDEN, (first == SLOW) | np.isnan(related)
     width = np.where(deviant, np.take_along_axis(size, first, axis=0), weights["noise"][RELATION])
     expected = np.where(sudden, own.level, np.where(slow, own.baseline, related))
     tolerance = WIDE * np.where(sudden, width * own.error, np.where(slow, size[SLOW], width * errors))
-
-    # A healthy machine stays in the range that training saw, give or take a lasting drift.
-    drift = own.baseline - own.baseline.clip(-1, 1)
-    least, most = weights["range"][0] + np.minimum(drift, 0), weights["range"][1] + np.maximum(drift, 0)
+    # A faulty neighbour can throw a relation anywhere.
     low, high = np.maximum(expected - tolerance, least), np.minimum(expected + tolerance, most)
     low, high = np.where(low > high, least, low), np.where(low > high, most, high)
-    expected, tolerance = np.where(deviant, (low + high) / 2, expected), np.where(deviant, (high - low) / 2, tolerance)
-
-    # A broken relation shows on both of its sides. The blame goes to the side that also left its own past, and
-    # away from an ordinary value of which the others ask the impossible.
-    impossible = np.fmax(np.maximum(least - related, related - most), 0) * ((least <= values) & (values <= most))
-    deviations = np.sqrt(terms[0] + terms[1] / (1 + 10 * impossible) ** 2) * (1 + terms[0] ** 0.25)
-    # Compressed, or one signal that is thousands of errors out would hide the others that moved with it.
-    return np.log1p(deviations / (WIDE**2 * (1 + WIDE))), expected, tolerance
+    return np.where(deviant, (low + high) / 2, expected), np.where(deviant, (high - low) / 2, tolerance)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from monitoring.engine.detectors import levels, relations, views
+from monitoring.engine.detectors import expectations, levels, relations, views
 from monitoring.engine.detectors.contract import Detector, Training
-from monitoring.engine.detectors.expectations import explain
+from monitoring.engine.detectors.scaling import root_mean_square
 from monitoring.engine.features import Scored, State
 from monitoring.engine.times import BEGINNING, Floats, Times
 
@@ -23,6 +23,7 @@ class Forecaster(Detector):
         state = Forecaster.start(self) | self.prepare(training)
         own, before = self.recall(values, training.ticks, state)
         residuals = relations.fit_forecast(weights, values, before, floor)
+        weights["error"] = np.maximum(root_mean_square(residuals), floor)
         trials = self.learn(training, before, residuals)
         del before, residuals
         views.fit(weights, values, own, trials, floor, levels.wander(values))
@@ -40,9 +41,15 @@ class Forecaster(Detector):
 
     def score(self, values: Floats, ticks: Times, state: State) -> Scored:
         own, before = self.recall(values, ticks, state)
-        surprises, errors = self.surprise(values, before, values - relations.forecast(self.weights, before), state)
+        residuals = values - relations.forecast(self.weights, before)
+        surprises, errors = self.surprise(values, before, residuals, state)
         scores, terms, first = views.score(self.weights, values, own, surprises, state)
-        return Scored(scores, *explain(self.weights, values, own, surprises, errors, terms, first), state)
+        related = values - surprises * errors  # what the other features imply for each
+        healthy = expectations.healthy(self.weights, own)
+        deviations = expectations.deviations(terms, residuals / self.weights["error"], values, related, healthy)
+        return Scored(
+            scores, deviations, *expectations.ranges(self.weights, first, own, related, errors, healthy), state
+        )
 
     def recall(self, values: Floats, ticks: Times, state: State) -> tuple[levels.Levels, Floats]:
         gaps = np.clip(np.diff(ticks, prepend=state["tick"]) - 1, 0, LONGEST_GAP)

@@ -15,8 +15,8 @@ class Scan(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, drive: Tensor, a: Tensor, c: Tensor, d: Tensor, gamma: Tensor) -> Tensor:
         hidden, opening = (drive.new_zeros(len(drive), drive.shape[1] + 1, len(a)) for _ in range(2))
-        *arrays, scalar = (tensor.detach().contiguous().numpy() for tensor in (drive, a, c, d, gamma))
-        scan(*arrays, scalar[()], hidden.numpy(), opening.numpy())
+        arrays: list[Any] = [x.detach().contiguous().numpy()[()] for x in (drive, a, c, d, gamma, hidden, opening)]
+        scan(*arrays)
         context.save_for_backward(a, c, d, gamma, hidden, opening)
         return hidden[:, 1:]
 

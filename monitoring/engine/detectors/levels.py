@@ -23,6 +23,7 @@ class Levels(NamedTuple):
     level: Floats
     error: Floats  # the level's usual error, which grows while it stands still
     baseline: Floats
+    gaps: Times  # how many windows were skipped just before it
 
 
 def fit(values: Floats, floor: Floats) -> Weights:
@@ -58,7 +59,7 @@ def start(weights: Weights) -> State:
 def expect(weights: Weights, values: Floats, gaps: Times, state: State) -> Levels:
     baseline = average(values, weights["slow_rate"], PULL * weights["slow_error"], state["baseline"])
     habits = weights["rate"], weights["errors"], weights["limit"], WIDE * weights["slow_error"]
-    return Levels(*follow(values, gaps, baseline, *habits, state["level"], state["age"]), baseline)
+    return Levels(*follow(values, gaps, baseline, *habits, state["level"], state["age"]), baseline, gaps)
 
 
 def wander(values: Floats) -> Floats:

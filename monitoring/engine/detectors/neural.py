@@ -1,7 +1,6 @@
 """A network that predicts what the linear forecast leaves. It counts only for features where it clearly wins."""
 
 from abc import abstractmethod
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,7 +8,6 @@ import numpy as np
 from monitoring.engine.detectors import relations
 from monitoring.engine.detectors.contract import Training
 from monitoring.engine.detectors.forecaster import Forecaster
-from monitoring.engine.detectors.scaling import root_mean_square
 from monitoring.engine.detectors.views import Trial
 from monitoring.engine.features import Scored, State
 from monitoring.engine.times import Floats, Mask, Times
@@ -47,7 +45,6 @@ class Neural(Forecaster):
         from monitoring.engine.detectors.training import train
 
         weights, held_out = self.weights, training.held_out
-        weights["error"] = np.maximum(root_mean_square(residuals), training.floor)
         values, targets = self.with_faults(training, residuals)
         inputs, targets = self.inputs(values, targets), targets / weights["error"]
         encoder = self.encoder(inputs.shape[1])
@@ -68,7 +65,7 @@ class Neural(Forecaster):
         if self.options["network"] != "auto":
             return self.options["network"] == "always"
         labelled = (training.confirmed | training.benign).any()
-        return self.options["adapt"] or labelled or training.fitted.sum() >= FEWEST_WINDOWS
+        return bool(self.options["adapt"] or labelled or training.fitted.sum() >= FEWEST_WINDOWS)
 
     def surprise(self, values: Floats, before: Floats, residuals: Floats, state: State) -> Floats:
         if not self.has_network:
@@ -146,15 +143,16 @@ class Neural(Forecaster):
             return super().score(values, ticks, state)
         cuts, parts = np.arange(BATCH - state["count"][0] % BATCH, len(values), BATCH), []
         for batch in zip(np.split(values, cuts), np.split(ticks, cuts), strict=True):
-            parts.append(scored := super().score(*batch, state))
+            scored = super().score(*batch, state)
+            parts.append((scored.scores, scored.deviations, scored.expected, scored.tolerance))
             ordinary = scored.scores <= self.weights["adaptation_limit"]
             basis, errors = state.pop("basis")[ordinary], np.nan_to_num(state.pop("errors")[ordinary])
             state["pending"] += (basis / np.square(basis).sum(axis=1, keepdims=True)).T @ errors.clip(-CLIP, CLIP)
             if state["count"][0] % BATCH == 0:
                 state["adjustment"] += ADAPTATION_RATE / BATCH * state["pending"]
                 state["pending"][:] = 0
-        names = "scores", "deviations", "expected", "tolerance"
-        return replace(scored, **{name: np.concatenate([getattr(part, name) for part in parts]) for name in names})
+        scores, deviations, expected, tolerance = map(np.concatenate, zip(*parts, strict=True))
+        return Scored(scores, deviations, expected, tolerance, state)
 
 
 def clearly_smaller(errors: Floats, than: Floats) -> Mask:

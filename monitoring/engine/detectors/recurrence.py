@@ -18,7 +18,7 @@ FAST = {"contract", "reassoc", "nsz"}  # lets sums be vectorised, and keeps NaN 
 
 
 @njit(cache=True, nogil=True, fastmath=FAST, error_model="numpy")
-def scan(drive: Array, a: Array, c: Array, d: Array, gamma: float, hidden: Array, opening: Array) -> None:
+def scan(drive: Array, a: Array, c: Array, d: Array, gamma: Any, hidden: Array, opening: Array) -> None:
     """`drive` holds B·x, then E·x. Fills `hidden` and `opening` (the gate before γ) onward from their time 0."""
     width = len(a)
     gated, one = np.empty(width, a.dtype), a.dtype.type(1)

@@ -80,7 +80,7 @@ def fit_surprise(weights: Weights, name: str, residuals: Floats, before: Floats,
         weights[f"{name}.{index}"] = np.array([covariance, np.linalg.inv(covariance)])
         for fold in folds(rows):
             covariance = (scatter - used[fold].T @ used[fold]) / max(rows.sum() - rows[fold].sum(), 1) + noise
-            fitted = weights[f"forecast.{index}"], covariance, np.linalg.inv(covariance)
+            fitted = weights[f"forecast.{index}"], covariance, np.linalg.inv(covariance).astype(float)
             surprises[fold, columns] = condition(own[fold], np.isnan(inputs[fold]), *fitted)[0]
     return surprises
 
@@ -105,7 +105,7 @@ def condition(
     known = np.where(missing, 0, residuals)
     scaled, variances = known @ precision, np.tile(1 / precision.diagonal(), (len(known), 1))
     patterns: dict[bytes, list[int]] = {}
-    for row in np.flatnonzero((missing | unknown).any(axis=1)):
+    for row in np.flatnonzero((missing | unknown).any(axis=1)).tolist():
         patterns.setdefault(missing[row].tobytes() + unknown[row].tobytes(), []).append(row)
     for rows in patterns.values():
         lost = coefficients[:-1][unknown[rows[0]]]

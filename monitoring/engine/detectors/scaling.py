@@ -3,6 +3,7 @@
 import numpy as np
 
 from monitoring.engine.features import Feature
+from monitoring.engine.frame import LARGEST
 from monitoring.engine.times import Floats
 
 FAR = 1e6
@@ -39,10 +40,11 @@ def standardisation(values: Floats, features: tuple[Feature, ...]) -> tuple[Floa
     centre = quantile(values, 0.5)
     deviation, roughness = root_mean_square(values - centre), root_mean_square(np.diff(values, axis=0))
     # Few instruments are good to a thousandth of their reading, unless a signal's own steady noise shows it.
-    smoothness = np.divide(deviation, roughness, out=np.full_like(centre, np.inf), where=roughness > 0)
-    floor = np.maximum(
-        0.02 * deviation, np.fmin(1e-3 * np.abs(centre), np.where(deviation, deviation, 1) * smoothness**2)
+    smoothness = np.divide(deviation, roughness, out=np.ones_like(centre), where=roughness > 0).clip(max=FAR)
+    accuracy = np.where(
+        deviation > 0, np.minimum(1e-3 * np.abs(centre), deviation * smoothness**2), 1e-4 * np.abs(centre)
     )
+    floor = np.maximum(0.02 * deviation, accuracy)
     column = {feature: index for index, feature in enumerate(features)}
     for index, (signal, statistic) in enumerate(features):
         least = DIGITAL_FLOORS.get(statistic, 0.0)
@@ -51,6 +53,6 @@ def standardisation(values: Floats, features: tuple[Feature, ...]) -> tuple[Floa
         if (spread := column.get(Feature(signal, "spread"))) is not None:
             # A last value or a slope rests on few readings, and is as unsure as they are scattered.
             least = max(least, np.hypot(centre[spread], deviation[spread]) * (0.5 if statistic in UNSURE else 0.02))
-        floor[index] = max(floor[index], least) or 1e-6
+        floor[index] = max(max(floor[index], least) or 1e-6, 1 / LARGEST)
     scale = np.maximum(deviation, floor)
     return centre, scale, floor / scale

@@ -20,6 +20,7 @@ SPANS = np.array([2, 8, 2, 20, 24])  # windows over which each view is averaged
 EMPHASIS = np.array([1, 1, 1, 1.9, 1.1])  # small and lasting is how most faults begin, and how few passing oddities do
 DRIFT_SPAN = 6000  # windows over which a small bias in a relation becomes ordinary
 SLACK = 3.0  # usual errors by which an average may exceed the present window before it is let go
+STALE = 12  # windows without news after which an average is forgotten
 KNEE = 3.0  # beyond this many usual errors, a view that had a heavy tail in training grows more slowly
 
 
@@ -56,7 +57,8 @@ def usual(view: Floats, least: Floats | float) -> tuple[Floats, Floats]:
 
 
 def start(width: int) -> State:
-    return {"bias": np.zeros(width), "averages": np.zeros((len(SPANS), width))}
+    shape = len(SPANS), width
+    return {"bias": np.zeros(width), "averages": np.zeros(shape), "silent": np.zeros(shape, np.uint8)}
 
 
 def look(weights: Weights, values: Floats, levels: Levels, surprises: Floats, state: State) -> Floats:
@@ -68,7 +70,7 @@ def look(weights: Weights, values: Floats, levels: Levels, surprises: Floats, st
     views[SLOW] = values - levels.baseline
     views[RELATION:] = surprises - bias
     views[SCATTER] = np.abs(views[RELATION]) - weights["scatter"]
-    smooth(views, 2 / (SPANS + 1), SLACK * noise, state["averages"])
+    smooth(views, levels.gaps, 2 / (SPANS + 1), SLACK * noise, state["averages"], state["silent"])
     np.maximum(views[SCATTER], 0, out=views[SCATTER])
     views[:, np.isnan(values)] = np.nan
     return views
@@ -84,13 +86,17 @@ def score(
 
 
 @njit(cache=True, nogil=True)
-def smooth(views: Floats, rates: Floats, slack: Floats, means: Floats) -> None:
+def smooth(views: Floats, gaps: Times, rates: Floats, slack: Floats, means: Floats, silent: Times) -> None:
     """Average in place. An average that the present window contradicts starts afresh, so a fault leaves no tail."""
     for v in range(views.shape[0]):
         for t in range(views.shape[1]):
             largest, over = 0.0, False
             for j in range(views.shape[2]):
                 value = views[v, t, j]
+                waited = min(silent[v, j] + gaps[t], STALE)
+                silent[v, j] = waited + 1 if np.isnan(value) else 0
+                if waited == STALE:
+                    means[v, j] = 0
                 if np.isnan(value):
                     views[v, t, j] = means[v, j]  # no news is not recovery
                 else:
