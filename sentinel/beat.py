@@ -18,7 +18,7 @@ from monitoring import assets, demo, leases, worker
 from monitoring.models import Asset, Job
 from sentinel import housekeeping, tasks
 from sentinel.celery import app
-from workbench.notifications.delivery import deliver_due
+from workbench.notifications.delivery import deliver_due, post_problems
 
 logger = logging.getLogger(__name__)
 
@@ -60,7 +60,7 @@ def wake_quiet_feeds() -> None:
 
 
 SWEEPS = {"scoring": sweep_scoring, "jobs": sweep_jobs}
-CHORES = {wake_quiet_feeds: 1, deliver_due: 1, demo.stream: 5, housekeeping.tidy: 3600}
+CHORES = {wake_quiet_feeds: 1, deliver_due: 1, post_problems: 15, demo.stream: 5, housekeeping.tidy: 3600}
 
 
 def repeat(chore: Callable[[], object], seconds: float) -> None:

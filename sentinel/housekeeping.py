@@ -9,6 +9,7 @@ from django.utils import timezone
 from monitoring import retention
 from monitoring.engine.times import Span, micros
 from monitoring.models import Asset
+from workbench.site import uploads
 
 RETRIES_END = timedelta(days=2)  # a batch is remembered this long, to recognise it if it is sent again
 ABANDONED = timedelta(days=1)  # no file takes this long to read
@@ -25,6 +26,7 @@ def evidence(asset: Asset) -> list[Span]:
 
 def tidy() -> None:
     SessionStore.clear_expired()
+    uploads.sweep()
     now = timezone.now()
     for asset in Asset.objects.all():
         merged = asset.imports.filter(live=True, chunks=None, sequence__lte=asset.watermark)

@@ -12,12 +12,12 @@ from django.utils import timezone
 from monitoring import imports, monitors, worker
 from monitoring.engine.features import NO_LABELS
 from monitoring.engine.times import HOUR, MINUTE, micros
-from monitoring.models import AuditEntry, Maintenance
+from monitoring.models import Asset, AuditEntry, Maintenance
 from monitoring.readers import Report
 from review import labels, shelves
 from tests import plants
 from workbench.notifications import messages
-from workbench.notifications.delivery import deliver_due
+from workbench.notifications.delivery import deliver_due, post_problems
 from workbench.notifications.models import Destination, Notification
 
 PAGE, SECRET = "/manage/notifications/", "s3cr3t-t0ken"
@@ -196,3 +196,18 @@ def test_an_admin_adds_tests_changes_and_removes_a_destination_and_never_sees_it
     client.post(f"{here}remove/")
     assert not Destination.objects.exists()
     assert SECRET not in refused.text + added.text + failed.text + caplog.text + str(list(AuditEntry.objects.values()))
+
+
+def test_a_silent_feed_is_told_once_to_those_who_asked_and_again_when_it_returns(hook, destination):
+    Destination.objects.create(name="Admins", url=hook.url, problems=True, site="http://plant.test")
+    Asset.objects.create(slug="file", name="From a file", attempts=99)
+    live = Asset.objects.filter(slug__startswith="pump")
+    Asset.objects.bulk_create(Asset(slug=f"pump-{number}", name=f"Pump {number}") for number in range(12))
+    for minutes_silent, messages_so_far in [(0, 0), (60, 1), (61, 1), (0, 1), (60, 2)]:
+        live.update(fed_at=timezone.now() - timedelta(minutes=minutes_silent))
+        post_problems()
+        deliver_due()
+        assert len(hook.received) == messages_so_far
+    *named, more, link = hook.received[0]["message"].splitlines()
+    assert [line.startswith("Pump ") and line.endswith("UTC: The feed is silent.") for line in named] == [True] * 10
+    assert (more, link) == ("And 2 more.", "http://plant.test/fleet/")

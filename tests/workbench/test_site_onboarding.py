@@ -10,6 +10,7 @@ from monitoring.engine.layout import Running
 from monitoring.engine.times import HOUR, MINUTE, iso, micros
 from monitoring.models import Asset, AuditEntry, Import, Job, ReadingChunk
 from monitoring.readers import Report, limits
+from sentinel import housekeeping
 from tests import plants
 from workbench.site import sample, uploads
 
@@ -182,6 +183,7 @@ def test_an_abandoned_upload_is_deleted_but_not_one_that_a_job_needs(client, fai
     for path in uploads.folder().iterdir():
         os.utime(path, (0, time.time() - uploads.ABANDONED_AFTER - 1))
     fresh = upload(client, EITHER_ORDER).url
+    housekeeping.tidy()
     assert "no longer waiting" in client.get(abandoned, follow=True).text
     assert client.get(fresh).status_code == client.get(uploads.Upload.of_job(failed_import).url).status_code == 200
 

@@ -5,9 +5,11 @@ from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
+from django.db import transaction
 from django.dispatch import receiver
 from django.utils import timezone
 
+from monitoring import problems
 from monitoring.engine.errors import Refusal
 from monitoring.models import Asset, Episode
 from monitoring.signals import episodes_changed
@@ -37,19 +39,32 @@ def post(asset: Asset, episodes: list[Episode], **kwargs: Any) -> None:
         Notification.objects.bulk_create(rows, ignore_conflicts=True)
 
 
+def post_problems() -> None:
+    """Those that leave a live asset unwatched. One that has ended is forgotten, so that its return is news."""
+    if not (listeners := Destination.objects.filter(problems=True)).exists():
+        return
+    found = problems.of(Asset.objects.exclude(fed_at=None))
+    lasting = {f"{problem.asset.pk} {problem.kind}": problem for problem in found if not problem.signal}
+    with transaction.atomic():
+        for destination in listeners.select_for_update(no_key=True):
+            if news := [lasting[key] for key in lasting if key not in destination.told]:
+                destination.notifications.create(problems=messages.listed(news))
+            listeners.filter(pk=destination.pk).update(told=list(lasting))
+
+
 def deliver(notification: Notification) -> bool:
     """Returns False if the destination failed."""
     row, attempts = Notification.objects.filter(pk=notification.pk), notification.attempts + 1
     if not row.filter(due_at=notification.due_at).update(due_at=timezone.now() + CLAIM, attempts=attempts):
         return True  # another worker has it
-    if not Triage.objects.to_review().filter(episode_id=notification.episode_id).exists():
+    if notification.episode_id and not Triage.objects.to_review().filter(pk=notification.episode_id).exists():
         row.delete()  # shelved, muted, withdrawn or labelled; it is posted again if it comes back and goes on
         return True
     destination = notification.destination
     try:
-        messages.send(destination, *messages.describe(notification.episode, settings.SITE_URL or destination.site))
+        messages.send(destination, *messages.describe(notification, settings.SITE_URL or destination.site))
     except Refusal as refusal:
-        logger.warning("Could not notify %s of %s: %s", destination, notification.episode, refusal)
+        logger.warning("Could not notify %s of %s: %s", destination, notification.episode or "data problems", refusal)
         due_at = timezone.now() + min(FIRST_PAUSE * 2 ** min(attempts - 1, 10), LONGEST_PAUSE)
         row.update(error=str(refusal), due_at=due_at if due_at < notification.created_at + GIVE_UP_AFTER else None)
         return False

@@ -7,23 +7,38 @@ from django.utils import timezone
 
 from monitoring.engine.episodes import Ending
 from monitoring.engine.errors import Refusal
-from monitoring.models import Episode
+from monitoring.models import Asset
+from monitoring.problems import Problem
 from review.templatetags.display import phrase, until, when
-from workbench.notifications.models import Destination
+from workbench.notifications.models import Destination, Notification
 
 TIMEOUT = 20  # seconds
+LISTED = 10
 MENTION = re.compile(r"@(?=everyone|here|channel|all|room)|<(?=[!@#])")  # chat services act on these even in plain text
 
 
-def describe(episode: Episode, site: str) -> tuple[str, str]:
+def named(asset: Asset) -> str:
+    return f"{asset}{' (simulated)' * asset.simulated}"
+
+
+def listed(problems: list[Problem]) -> str:
+    """One message for all, since an outage of the network silences a whole plant at once."""
+    with timezone.override("UTC"):
+        lines = [f"{named(each.asset)}, since {when(each.since)} UTC: {each.message}" for each in problems[:LISTED]]
+    return "\n".join(lines + [f"And {len(problems) - LISTED:,} more."] * (len(problems) > LISTED))
+
+
+def describe(notification: Notification, site: str) -> tuple[str, str]:
     """A title and a body."""
+    if not (episode := notification.episode):
+        return "Sentinel cannot watch every asset", f"{notification.problems}\n{site}/fleet/"
     asset = episode.asset
     signals = {signal.name: signal for signal in asset.signals.filter(name__in=episode.top_signals)}
     with timezone.override("UTC"):
         ongoing = episode.signal_state == Ending.ONGOING
         span = f"Since {when(episode.start)} UTC, ongoing" if ongoing else f"{until(episode.start, episode.end)} UTC"
     deviations = [phrase(deviation, signals.get(deviation["signal"])) for deviation in episode.deviations[:3]]
-    title = f"{asset}{' (simulated)' * asset.simulated}: {episode.band} episode, severity {int(episode.severity)}"
+    title = f"{named(asset)}: {episode.band} episode, severity {int(episode.severity)}"
     return title, "\n".join([span, *deviations, site + episode.get_absolute_url()])
 
 

@@ -14,9 +14,9 @@ class Destination(models.Model):
     min_severity = models.PositiveSmallIntegerField(
         "severity", choices=[(0, "Every episode"), *SEVERITIES], default=SEVERITY_BANDS["medium"]
     )
-    site = models.CharField(
-        max_length=300
-    )  # Sentinel's address as the admin reached it, for links if SITE_URL is unset
+    problems = models.BooleanField("Data problems too", default=False)
+    told = models.JSONField(default=list)  # the data problems that it has heard of, and that still last
+    site = models.CharField(max_length=300)  # as the admin reached Sentinel, for links if SITE_URL is unset
 
     class Meta:
         ordering = ["name"]
@@ -29,7 +29,8 @@ class Notification(models.Model):
     """The outbox. A row stays once it is sent, so that its episode is not announced again."""
 
     destination = models.ForeignKey(Destination, models.CASCADE, related_name="notifications", db_index=False)
-    episode = models.ForeignKey(Episode, models.CASCADE, related_name="+", db_index=False)
+    episode = models.ForeignKey(Episode, models.CASCADE, null=True, related_name="+", db_index=False)
+    problems = models.TextField(blank=True)  # in place of an episode, one a line
     created_at = models.DateTimeField(default=timezone.now)
     due_at = models.DateTimeField(null=True, default=timezone.now)  # None once it is sent or given up
     sent_at = models.DateTimeField(null=True)

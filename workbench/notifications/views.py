@@ -21,9 +21,9 @@ class SecretInput(forms.TextInput):
 class DestinationForm(forms.ModelForm):
     class Meta:
         model = Destination
-        fields = ["name", "url", "min_severity"]
+        fields = ["name", "url", "min_severity", "problems"]
         labels = {"url": "Apprise URL"}
-        help_texts = {"url": "It is not shown again."}
+        help_texts = {"url": "It is not shown again.", "problems": "Such as a silent feed, or scoring that failed."}
         widgets = {"url": SecretInput({"autocomplete": "off", "spellcheck": "false"})}
 
     def clean(self) -> None:
@@ -33,7 +33,11 @@ class DestinationForm(forms.ModelForm):
                 self.instance.service = messages.service_of(self.cleaned_data["url"])
 
 
-SeverityForm = forms.modelform_factory(Destination, fields=["min_severity"])
+NewsForm = forms.modelform_factory(Destination, fields=["min_severity", "problems"])
+
+
+def news_for(destination: Destination) -> str:
+    return destination.get_min_severity_display().lower() + ", and data problems" * destination.problems
 
 
 def site_of(request: Request) -> str:
@@ -45,7 +49,7 @@ def destinations(request: Request) -> HttpResponse:
     form = DestinationForm(posted(request), instance=Destination(site=site_of(request)))
     if form.is_valid():
         added = form.save()
-        AuditEntry.record(request.user, "added a destination", added, added.get_min_severity_display())
+        AuditEntry.record(request.user, "added a destination", added, news_for(added))
         toasts.success(request, f"{added} is added. Send it a test to be sure.")
         return redirect("notifications")
     context = {
@@ -59,11 +63,12 @@ def destinations(request: Request) -> HttpResponse:
 @require_POST
 @administer
 def change(request: Request, pk: int) -> HttpResponse:
-    form = SeverityForm(request.POST, instance=get_object_or_404(Destination, pk=pk))
+    form = NewsForm(request.POST, instance=get_object_or_404(Destination, pk=pk))
     if form.is_valid():
-        changed = form.save()
-        AuditEntry.record(request.user, "changed a destination", changed, changed.get_min_severity_display())
-        toasts.success(request, f"{changed} now gets: {changed.get_min_severity_display().lower()}.")
+        changed = form.instance
+        changed.save(update_fields=list(form.fields))
+        AuditEntry.record(request.user, "changed a destination", changed, news_for(changed))
+        toasts.success(request, f"{changed} now gets: {news_for(changed)}.")
     else:
         toasts.error(request, "Choose a severity from the list.")
     return redirect("notifications")

@@ -20,7 +20,6 @@ from monitoring.models.base import to_json
 from review import labels
 from workbench.forms import ReasonField, posted, status
 from workbench.pages import Request, administer, asset_or_404, refusals_as_messages
-from workbench.site import uploads
 from workbench.site.forms import AssetForm, ReadingForm
 from workbench.site.jobs import work_on
 
@@ -109,7 +108,6 @@ def offer(asset: Asset) -> dict[str, Any]:
 
 @administer
 def listing(request: Request) -> HttpResponse:
-    uploads.sweep()
     form, jobs = FilterForm(request.GET), Job.objects.filter(asset=OuterRef("pk"))
     found = form.assets().select_related("group", "monitor__model").defer("monitor__model__layout_json")
     found = found.annotate(working=Exists(jobs.pending()), job_failed=Exists(jobs.failed()))

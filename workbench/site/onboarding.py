@@ -18,7 +18,7 @@ from monitoring.models.base import to_json
 from monitoring.readers import ReadOptions, limits
 from workbench.forms import posted, status
 from workbench.pages import Request, administer, asset_or_404
-from workbench.site import assets, uploads
+from workbench.site import assets
 from workbench.site.forms import AssetForm, NamesField, ReadingForm, field_for, reworded
 from workbench.site.sample import Sample, sample_of
 from workbench.site.uploads import Upload
@@ -76,7 +76,6 @@ def upload(request: Request) -> HttpResponse:
     asset = asset_or_404(request.GET["asset"]) if "asset" in request.GET else None
     form = UploadForm(posted(request), request.FILES or None)
     if form.is_valid():
-        uploads.sweep()
         try:
             return go_to(request, Upload.keep(form.cleaned_data["file"], asset.pk if asset else None).url)
         except OSError as error:
