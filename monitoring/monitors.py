@@ -1,5 +1,6 @@
 """Making, promoting and rolling back monitor versions. Pages and commands both come through here."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
@@ -51,16 +52,19 @@ def configure(
     return save_version(draft(live.model, settings.rules, settings.target), author, reason)
 
 
-def faulty_time(asset: Asset, labels: Labels) -> tuple[Span, ...]:
-    """What must never be learnt as normal: confirmed spans, known events, and a confirmed fault that went on."""
+def never_normal(asset: Asset, labels: Labels) -> Labels:
+    """The labels with all else that must never be learnt as normal: known events, and a fault that went on."""
+
+    def went_on(spans: tuple[Span, ...]) -> Iterator[Span]:
+        for end in (span.end for span in spans):
+            episode = asset.episodes.filter(withdrawn=False, end__gt=moment(end)).order_by("end").first()
+            if episode and episode.span.start < end:  # the label ended with what its reviewer could see
+                cleared = [max(span.start, end) for span in labels.benign if span.end > end]
+                yield Span(end, min([episode.span.end, *cleared]))
+
     events = [Span(event.span.start - 1, event.span.end) for event in asset.events.all()]
-    went_on = []
-    for end in (span.end for span in labels.confirmed):
-        episode = asset.episodes.filter(withdrawn=False, end__gt=moment(end)).order_by("end").first()
-        if episode and episode.span.start < end:  # the label ended with what its reviewer could see
-            cleared = [max(span.start, end) for span in labels.benign if span.end > end]
-            went_on.append(Span(end, min([episode.span.end, *cleared])))
-    return (*labels.confirmed, *events, *went_on)
+    confirmed = (*labels.confirmed, *events, *went_on(labels.confirmed))
+    return replace(labels, confirmed=confirmed, contested=(*labels.contested, *went_on(labels.contested)))
 
 
 def order_training(asset: Asset, order: Order, author: Any) -> Job:
@@ -69,7 +73,7 @@ def order_training(asset: Asset, order: Order, author: Any) -> Job:
     settings = replace(settings, training=replace(settings.training, signals=declared_signals(asset)))
     if live and not settings.target and settings.rules.threshold == live.rules.threshold:
         settings = replace(settings, target=live.target)  # the threshold was found for the old model
-    labels = replace(order.labels, confirmed=faulty_time(asset, order.labels))
+    labels = never_normal(asset, order.labels)
     params = to_json(replace(order, settings=settings, labels=labels)) | {"readings": asset.readings}
     job = Job.objects.create(asset=asset, kind=Job.Kind.TRAIN, params=params, author=author)
     assets.announce(asset)

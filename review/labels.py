@@ -1,5 +1,6 @@
 """Giving and undoing verdicts. A label covers only the time that its reviewer saw."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, NamedTuple, Self
@@ -110,10 +111,11 @@ def undo(reviewer: Any, action: UUID | None = None) -> list[Label]:
 
 
 def intervals(asset: Asset) -> Labels:
-    """The time that all its reviewers call confirmed, and that all call benign."""
-    spans: dict[str, list[Span]] = {verdict: [] for verdict in Verdict.values}
+    """The time that all its reviewers call confirmed, that all call benign, and that only some call confirmed."""
+    spans: dict[str, list[Span]] = defaultdict(list)
     for stretch in coverage.stretches(Label.objects.given().filter(asset=asset).defer("evidence", "note")):
-        same = spans[stretch.verdict]
+        contested = stretch.disputed and any(label.verdict == Verdict.CONFIRMED for label in stretch.labels)
+        same = spans["contested" if contested else stretch.verdict]
         start = same.pop().start if same and same[-1].end == stretch.start else stretch.start
         same.append(Span(start, stretch.end))
-    return Labels(tuple(spans[Verdict.CONFIRMED]), tuple(spans[Verdict.BENIGN]))
+    return Labels(*(tuple(spans[kind]) for kind in ("confirmed", "benign", "contested")))

@@ -40,6 +40,7 @@ class Labels:
 
     confirmed: tuple[Span, ...] = ()
     benign: tuple[Span, ...] = ()
+    contested: tuple[Span, ...] = ()  # confirmed by some and not by others, so learnt as neither normal nor a fault
 
 
 NO_LABELS = Labels()

@@ -3,7 +3,9 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from monitoring import monitors, worker
 from monitoring.engine.features import Labels
+from monitoring.engine.times import END, HOUR
 from review import labels, shelves
 from review import triage as queue_rows
 from review.models import Label, Triage
@@ -118,9 +120,20 @@ def test_relabelling_one_part_of_a_split_episode_leaves_the_others(asset, analys
 def test_reviewers_who_differ_make_an_episode_disputed_until_they_agree(asset, analyst, second_analyst):
     episode = ranked(asset)[0]
     label(episode, analyst, "benign"), label(episode, second_analyst, "confirmed")
-    assert (triage(episode).verdict, triage(episode).disputed, labels.intervals(asset)) == ("unclear", True, Labels())
+    assert (triage(episode).verdict, triage(episode).disputed) == ("unclear", True)
+    assert labels.intervals(asset) == Labels(contested=(episode.span,))
     label(episode, analyst, "confirmed")
     assert (triage(episode).verdict, triage(episode).disputed) == ("confirmed", False)
+
+
+def test_a_fault_that_one_reviewer_disputes_is_still_not_learnt_as_normal(asset, analyst, second_analyst):
+    episode = asset.episodes.earliest("start")
+    label(episode, analyst, "benign"), label(episode, second_analyst, "confirmed")
+    monitors.configure(asset, plants.settings(train_until=plants.START + 70 * HOUR), labels.intervals(asset), None, "x")
+    worker.finish(asset)
+    asset.refresh_from_db()
+    learnt = asset.monitor.model.calibration
+    assert len(learnt.between(episode.span.end, END)) > 0 == len(learnt.between(*episode.span))
 
 
 def test_a_missed_event_reviews_the_episode_that_a_later_threshold_finds(asset, analyst):
