@@ -9,7 +9,6 @@ from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.decorators import permission_required
 from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
 from django.contrib.auth.password_validation import validate_password
-from django.core.paginator import Paginator
 from django.db import transaction
 from django.db.models import Count
 from django.http import HttpResponse
@@ -22,7 +21,7 @@ from monitoring.engine.errors import Refusal
 from monitoring.models import AuditEntry
 from sentinel.models import Role, Token, User
 from workbench.forms import ZoneField, beside, posted, status
-from workbench.pages import Request, administer, refusals_as_messages
+from workbench.pages import Request, administer, page_of, refusals_as_messages
 
 read = permission_required("sentinel.read", raise_exception=True)
 ROLES = "A viewer reads, an analyst also labels, an admin may do everything, and a feed only sends readings."
@@ -110,7 +109,7 @@ def people(request: Request) -> HttpResponse:
         messages.success(request, f"{person} is added.")
         return redirect("person", person.pk)
     users = User.objects.annotate(Count("tokens")).order_by("-is_active", "username")
-    page = Paginator(users, 100).get_page(request.GET.get("page"))
+    page = page_of(request, users, 100)
     return render(request, "people/people.html", {"page": page, "form": form}, status=status(form))
 
 

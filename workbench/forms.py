@@ -1,8 +1,8 @@
 """Form fields and forms that several of the admin's pages share."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cache
 from typing import Any
@@ -14,14 +14,14 @@ from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from monitoring.engine.detectors import DETECTORS
 from monitoring.engine.errors import Refusal
-from monitoring.engine.layout import Running
-from monitoring.engine.settings import Training
-from monitoring.engine.times import format_duration, micros, moment, parse_duration
-from monitoring.models import Asset
+from monitoring.engine.times import format_duration, micros, parse_duration
 
-ADAPTIVE = ("assm", "lstm", "transformer")  # named here, because asking a detector would import it
+DAYS_IN = {"hour": 1 / 24, "day": 1, "week": 7, "month": 30, "year": 365}
+CAPACITY = re.compile(
+    r"(?:(?:we|i) can review )?(?P<amount>\d{1,6}(?:\.\d+|,\d\d?)?|\.\d+)(?: ?episodes?)?"
+    rf"(?: ?(?:an?|per|each|every|/) ?(?P<period>{'|'.join(DAYS_IN)}))?\.?"
+)
 
 
 @contextmanager
@@ -42,7 +42,7 @@ class DurationField(forms.CharField):
     def to_python(self, value: Any) -> Any:
         text = super().to_python(self.prepare_value(value))
         try:
-            return timedelta(microseconds=parse_duration(text)) if text else None
+            return timedelta(microseconds=0 if text == "0" else parse_duration(text)) if text else None
         except Refusal as refusal:
             raise forms.ValidationError(str(refusal)) from refusal
 
@@ -101,6 +101,26 @@ class ReasonField(forms.CharField):
         super().__init__(error_messages=missing, **options)
 
 
+class CapacityField(forms.CharField):
+    """Reads “2”, “10 a week” or “we can review 2 a day”. Cleans to episodes a day, or to None if left empty."""
+
+    widget = forms.TextInput({"placeholder": "such as 2 a day", "autocomplete": "off"})
+
+    def __init__(self) -> None:
+        super().__init__(label="We can review", required=False, max_length=60)
+
+    def clean(self, value: Any) -> float | None:
+        if not (text := " ".join(super().clean(value).lower().split())):
+            return None
+        if not (match := CAPACITY.fullmatch(text)) or not (amount := float(match["amount"].replace(",", "."))):
+            raise forms.ValidationError("Give a number above 0 and a period, such as 2 a day or 5 a week.")
+        return amount / DAYS_IN[match["period"] or "day"]
+
+
+class ReasonForm(forms.Form):
+    reason = ReasonField()
+
+
 def posted(request: HttpRequest, form: str | None = None) -> QueryDict | None:
     """What to bind a form to. On a page with several, the button that was pressed names one as `form`."""
     return request.POST if request.method == "POST" and form in (None, request.POST.get("form")) else None
@@ -119,74 +139,3 @@ def differences(form: forms.BaseForm) -> str:
 
     pairs = ((field, written(field, field.initial), written(field, form.cleaned_data[field.name])) for field in form)
     return "; ".join(f"{str(field.label).lower()} {old} → {new}" for field, old, new in pairs if old != new)
-
-
-def duration(length: int | None) -> timedelta | None:
-    return timedelta(microseconds=length) if length else None
-
-
-class TrainingForm(forms.Form):
-    """Starts from a Training, and once valid holds the changed one as `training`."""
-
-    detector = forms.ChoiceField(choices=lambda: [(name, name) for name in DETECTORS])
-    window = DurationField(required=False, help_text="Such as 30s or 5min. Empty: chosen from the data.")
-    train_from = TimeField(label="Train from", required=False, help_text="Empty: the first reading.")
-    train_until = TimeField(label="Train until", required=False, help_text="Empty: 30 days, or a third of the history.")
-    running_signal = forms.ChoiceField(label="Running while", required=False)
-    running_when = forms.ChoiceField(label="Is", choices=[("above", "above"), ("below", "below")], required=False)
-    running_value = forms.FloatField(label="Value", required=False)
-    settle = DurationField(label="Settling time", required=False, help_text="Not judged for this long after a start.")
-    adapt = forms.BooleanField(
-        label="Adapt online", required=False, help_text=f"Follows slow change. Only for {', '.join(ADAPTIVE)}."
-    )
-
-    def __init__(self, data: Any = None, *, asset: Asset, training: Training, **options: Any) -> None:
-        self.asset, self.training = asset, training
-        initial: dict[str, Any] = {
-            "detector": training.detector,
-            "window": duration(training.window),
-            "train_from": None if training.train_from is None else moment(training.train_from),
-            "train_until": None if training.train_until is None else moment(training.train_until),
-            "adapt": training.options.get("adapt", False),
-        }
-        if running := training.running:
-            initial |= {"running_signal": running.signal, "running_when": "above" if running.above else "below"}
-            initial |= {"running_value": running.value, "settle": duration(running.settle)}
-        super().__init__(data, initial=initial | options.pop("initial", {}), **options)
-        signals = [(signal.name, str(signal)) for signal in asset.signals.all()]
-        self.fields["running_signal"].choices = [("", "Always running"), *signals]  # type: ignore[attr-defined]
-
-    def clean(self) -> None:
-        given = self.cleaned_data
-        window, start, end = (
-            None if given.get(name) is None else micros(given[name]) for name in ("window", "train_from", "train_until")
-        )
-        detector = given.get("detector", self.training.detector)
-        options = dict(self.training.options) if detector == self.training.detector else {}
-        options.pop("adapt", None)
-        if given.get("adapt"):
-            options["adapt"] = True
-            if detector not in ADAPTIVE:
-                self.add_error("adapt", f"The {detector} detector cannot adapt. Choose one of {', '.join(ADAPTIVE)}.")
-        self.training = replace(self.training, detector=detector, options=options, running=self.running())
-        with beside(self, "window"):
-            self.training = replace(self.training, window=window)
-        with beside(self, "train_until"):
-            self.training = replace(self.training, train_from=start, train_until=end)
-        first, last = self.asset.first_reading_at, self.asset.last_reading_at
-        if first and last:
-            if start is not None and start >= micros(last):
-                self.add_error("train_from", "There are no readings after this. Choose an earlier start.")
-            if end is not None and not micros(first) < end <= micros(last):
-                self.add_error("train_until", "This lies outside the readings. Choose a time within them.")
-
-    def running(self) -> Running | None:
-        given = self.cleaned_data
-        if not given.get("running_signal"):
-            return None
-        if given.get("running_value") is None:
-            if "running_value" not in self.errors:
-                self.add_error("running_value", "Give the value that parts running from stopped, such as 0.5.")
-            return None
-        settle = micros(given.get("settle") or timedelta())
-        return Running(given["running_signal"], given["running_value"], given.get("running_when") != "below", settle)

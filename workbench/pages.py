@@ -6,6 +6,7 @@ from typing import Any
 
 from django.contrib import messages
 from django.contrib.auth.decorators import permission_required
+from django.core.paginator import Page, Paginator
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from django_htmx.middleware import HtmxDetails
@@ -23,6 +24,10 @@ class Request(HttpRequest):
 
 def asset_or_404(slug: str) -> Asset:
     return get_object_or_404(Asset.objects.select_related("monitor__model", "group"), slug=slug)
+
+
+def page_of(request: HttpRequest, rows: Any, size: int) -> Page:
+    return Paginator(rows, size).get_page(request.GET.get("page"))
 
 
 @contextmanager

@@ -51,7 +51,7 @@ def test_events_from_a_file_get_their_delay_and_lead_time(client, asset):
 
 
 def test_events_are_read_in_the_zone_and_date_order_given(client, asset):
-    upload(client, "start;end\n03/05/2024 14:00;03/05/2024 17:00\n", timezone="Europe/Berlin", day_first="True")
+    upload(client, "start;end\n03/05/2024 14:00;03/05/2024 17:00\n", timezone="Europe/Berlin", date_order="day")
     assert asset.events.get().span == (plants.START + 60 * HOUR, plants.START + 63 * HOUR)
 
 

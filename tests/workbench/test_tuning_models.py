@@ -21,8 +21,8 @@ def client(client, admin):
 
 
 def train(client, asset, **fields):
-    defaults = {"detector": "mad", "window": "5min", "train_until": "2024-05-03 22:00", "threshold": "live"}
-    assert client.post(f"{ROOT}models/", defaults | {"reason": "Newer data"} | fields).status_code == 302
+    defaults = {"detector": "mad", "window": "5min", "train_until": "2024-05-03 22:00", "candidate": "1"}
+    assert client.post(f"{ROOT}training/", defaults | {"reason": "Newer data"} | fields).status_code == 302
     worker.finish(asset)
     return client.get(f"{ROOT}models/").context["comparisons"][0]
 
@@ -87,10 +87,10 @@ def test_discarding_leaves_only_the_live_model(client, asset):
 
 
 def test_a_candidate_that_cannot_be_trained_leaves_the_live_monitor_alone(client, asset):
-    assert client.post(f"{ROOT}models/", {"detector": "mad", "window": "soon"}).status_code == 422
+    assert client.post(f"{ROOT}training/", {"detector": "mad", "window": "soon"}).status_code == 422
     with pytest.raises(Refusal):
         train(client, asset, train_from="2024-05-03 21:00")
-    assert "Too little data" in client.get(f"{ROOT}work/").text
+    assert "Too little data" in client.get(f"{ROOT}models/").text
     assert asset.monitors.count() == 1 and len(ranked(asset)) == 3
 
 
@@ -98,7 +98,7 @@ def test_a_moved_normal_gets_a_notice_that_retrains_nothing_and_that_a_verdict_e
     asset = plants.load(frame=plants.readings(240, [("temperature", 72, 240, 15)]))
     assert "Normal seems to have moved" in client.get(f"{ROOT}models/").text
     assert Job.objects.count() == 1
-    recent = client.get(f"{ROOT}models/?recent").context["form"].training
+    recent = client.get(f"{ROOT}training/?recent").context["form"].training
     assert (recent.train_until - plants.START) // HOUR == 192 and recent.train_from > plants.START + 72 * HOUR
     label(ranked(asset)[0], analyst, "confirmed")
     assert "Normal seems to have moved" not in client.get(f"{ROOT}models/").text

@@ -1,13 +1,13 @@
 import pytest
 from django import forms
 
-from monitoring import assets, worker
+from monitoring import assets, monitors, worker
 from monitoring.engine.times import HOUR, moment
-from monitoring.models import AuditEntry, Group
+from monitoring.models import Asset, AuditEntry, Group
 from review.models import Label, Triage
 from tests import plants
 from tests.desk import label, ranked
-from workbench.tuning.forms import CapacityField
+from workbench.forms import CapacityField
 
 URL = "/manage/assets/compressor/threshold/"
 HTMX = {"HX-Request": "true"}
@@ -163,6 +163,22 @@ def test_a_groups_capacity_is_one_cut_that_keeps_the_worst_episodes_wherever_the
     for each in (asset, other):
         worker.finish(each)
     assert Triage.objects.to_review().count() == len(episodes) - 1
+
+
+def test_an_asset_that_joins_a_group_takes_its_cut_whether_or_not_it_is_trained_yet(client, asset):
+    group = Group.objects.create(name="Depot")
+    group.assets.add(asset)
+    client.post(f"/manage/groups/{group.pk}/capacity/", {"severity_cut": 90, "reason": "One analyst"})
+    trained, waiting = plants.load("trained"), plants.load("waiting", plants.readings(hours=1))
+    Asset.objects.filter(pk=waiting.pk).update(first_settings=None)
+    client.post(f"/manage/together/?asset={trained.pk}&asset={waiting.pk}", {"form": "move", "group": group.pk})
+    client.post("/manage/new/", {"name": "fed", "group": group.pk, "timezone": "UTC"})
+    client.post("/manage/assets/waiting/training/", {"detector": "mad", "window": "10s", "reason": "First"})
+    worker.finish(trained)
+    assert not Triage.objects.to_review().filter(asset=trained).exists()
+    assert trained.monitor.reason == "Joined Depot, and took its severity cut"
+    assert monitors.settings_of(assets.get("fed")).rules.severity_cut == 90
+    assert waiting.jobs.last().params["settings"]["rules"]["severity_cut"] == 90
 
 
 def severity(episode):

@@ -4,7 +4,6 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.db import transaction
 from django.db.models import Exists, OuterRef, ProtectedError, Q, QuerySet
 from django.db.models.functions import Lower
@@ -18,10 +17,11 @@ from monitoring.engine.errors import Refusal
 from monitoring.models import Asset, AuditEntry, Group, Job
 from monitoring.models.base import to_json
 from review import labels
-from workbench.forms import ReasonField, posted, status
-from workbench.pages import Request, administer, asset_or_404, refusals_as_messages
+from workbench.forms import ReasonForm, posted, status
+from workbench.pages import Request, administer, asset_or_404, page_of, refusals_as_messages
 from workbench.site.forms import AssetForm, ReadingForm
 from workbench.site.jobs import work_on
+from workbench.tuning.cuts import give_cut, shared_cut
 
 PAGE = 100
 STATES = {
@@ -46,13 +46,10 @@ class FilterForm(forms.Form):
         return found.filter(group=group) if group else found
 
 
-class RetrainForm(forms.Form):
-    reason = ReasonField()
-
-
 def add(form: AssetForm, author: Any, **fields: Any) -> Asset:
-    asset, _ = assets.get_or_create(**form.cleaned_data, **fields)
+    asset, _ = assets.get_or_create(form.cleaned_data["name"], **fields)
     AuditEntry.record(author, "added an asset", asset)
+    set_group(asset, form.cleaned_data["group"], author)
     return asset
 
 
@@ -61,8 +58,11 @@ def awaits_person(asset: Asset) -> bool:
     return asset.monitor_id is None and asset.first_settings is None
 
 
+@transaction.atomic
 def set_group(asset: Asset, group: Group | None, author: Any) -> None:
     if group != asset.group:
+        if cut := shared_cut(group):
+            give_cut(asset, cut, author, f"Joined {group}, and took its severity cut")
         Asset.objects.filter(pk=asset.pk).update(group=group)
         AuditEntry.record(author, "moved an asset", asset, f"{asset.group or 'no group'} → {group or 'no group'}")
 
@@ -100,10 +100,10 @@ def reasons_to_retrain(asset: Asset) -> list[str]:
     return [reason for reason, holds in reasons.items() if holds]
 
 
-def offer(asset: Asset) -> dict[str, Any]:
-    """The context of the notice that offers to retrain."""
+def notices(asset: Asset) -> dict[str, Any]:
+    """The context of notices.html: the work that is under way or has failed, and the offer to retrain."""
     reasons = reasons_to_retrain(asset)
-    return {"outdated": reasons, "retrain": RetrainForm(initial={"reason": "; ".join(reasons)})}
+    return {"work": work_on(asset), "outdated": reasons, "retrain": ReasonForm(initial={"reason": "; ".join(reasons)})}
 
 
 @administer
@@ -111,7 +111,7 @@ def listing(request: Request) -> HttpResponse:
     form, jobs = FilterForm(request.GET), Job.objects.filter(asset=OuterRef("pk"))
     found = form.assets().select_related("group", "monitor__model").defer("monitor__model__layout_json")
     found = found.annotate(working=Exists(jobs.pending()), job_failed=Exists(jobs.failed()))
-    page = Paginator(found.order_by(Lower("name"), "pk"), PAGE).get_page(request.GET.get("page"))
+    page = page_of(request, found.order_by(Lower("name"), "pk"), PAGE)
     context = {"form": form, "page": page, "any": bool(page) or Asset.objects.exists()}
     return render(request, "workbench/site/assets.html", context)
 
@@ -128,7 +128,7 @@ def create(request: Request) -> HttpResponse:
 @administer
 def overview(request: Request, slug: str) -> HttpResponse:
     asset = asset_or_404(slug)
-    form, retrain = AssetForm(posted(request, "asset"), asset=asset), RetrainForm(posted(request, "retrain"))
+    form, retrain = AssetForm(posted(request, "asset"), asset=asset), ReasonForm(posted(request, "retrain"))
     if form.is_valid():
         if (name := form.cleaned_data["name"]) != asset.name:
             Asset.objects.filter(pk=asset.pk).update(name=name)
@@ -151,8 +151,7 @@ def overview(request: Request, slug: str) -> HttpResponse:
         "problems": [problem for problem in problems.of([asset]) if problem.kind != problems.Kind.FAILED],
         "episodes": episodes.count(),
         "worst": episodes.order_by("-severity")[:5],
-        "work": work_on(asset),
-        **offer(asset),
+        **notices(asset),
         **({"retrain": retrain} if retrain.errors else {}),
     }
     return render(request, "workbench/site/overview.html", context, status=status(form, retrain))

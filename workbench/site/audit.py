@@ -2,14 +2,13 @@
 
 from django import forms
 from django.contrib.auth import get_user_model
-from django.core.paginator import Paginator
 from django.db.models import Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import render
 
 from monitoring.models import AuditEntry
 from workbench.forms import TimeField, status
-from workbench.pages import Request, administer
+from workbench.pages import Request, administer, page_of
 
 
 class FilterForm(forms.Form):
@@ -32,5 +31,5 @@ class FilterForm(forms.Form):
 @administer
 def log(request: Request) -> HttpResponse:
     form = FilterForm(request.GET)
-    page = Paginator(form.entries(), 50).get_page(request.GET.get("page"))
+    page = page_of(request, form.entries(), 50)
     return render(request, "workbench/site/audit.html", {"form": form, "page": page}, status=status(form))

@@ -6,7 +6,6 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -17,10 +16,9 @@ from monitoring.models import Asset, AuditEntry, Import, Job
 from monitoring.models.base import to_json
 from monitoring.readers import Report
 from workbench.forms import DurationField, differences, posted, status
-from workbench.pages import Request, administer, asset_or_404
-from workbench.site.assets import offer
+from workbench.pages import Request, administer, asset_or_404, page_of
+from workbench.site.assets import notices
 from workbench.site.forms import NamesField, ReadingForm, reworded
-from workbench.site.jobs import work_on
 
 
 class FeedForm(ReadingForm):
@@ -68,10 +66,9 @@ def files_and_feed(request: Request, slug: str) -> HttpResponse:
     context = {
         "asset": asset,
         "form": form,
-        "page": Paginator(files(asset), 25).get_page(request.GET.get("page")),
+        "page": page_of(request, files(asset), 25),
         "repeated": just_repeated(asset),
-        "work": work_on(asset),
-        **offer(asset),
+        **notices(asset),
     }
     return render(request, "workbench/site/data.html", context, status=status(form))
 

@@ -78,11 +78,14 @@ class ReadingForm(forms.Form):
 
     def options(self, ignore: Iterable[str] = ()) -> ReadOptions:
         given = self.cleaned_data
-        return ReadOptions(given["timezone"], DATE_ORDERS[given["date_order"]], tuple(ignore), given["decimal"] or None)
+        return ReadOptions(
+            given["timezone"], DATE_ORDERS[given["date_order"]], tuple(ignore), given.get("decimal") or None
+        )
 
-
-def field_for(message: str) -> str | None:
-    return next((field for option, (field, _) in OPTIONS.items() if re.search(option, message)), None)
+    def refuse(self, refusal: Refusal, otherwise: str | None = None) -> None:
+        """Beside the field that helps."""
+        helpful = (field for option, (field, _) in OPTIONS.items() if re.search(option, str(refusal)))
+        self.add_error(next(filter(self.fields.__contains__, helpful), otherwise), reworded(str(refusal)))
 
 
 def reworded(message: str) -> str:

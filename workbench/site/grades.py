@@ -90,7 +90,7 @@ def grade(windows: Frame, column: int, stuck: StuckRuns, width: int) -> Grade:
         stuck=len(runs),
         longest_stuck=max((run.last - run.first for run in runs), default=0),
         cost=int(missing.sum()),
-        unscored=int((missing & (windows["state"] == WindowState.LOW_COVERAGE)).sum()),
+        unscored=int((missing & np.isin(windows["state"], [WindowState.LOW_COVERAGE, WindowState.NO_DATA])).sum()),
         spoilt=float(missing.mean()) + sum(run.readings for run in runs) / max(stuck.readings, 1),
     )
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -15,7 +14,7 @@ from django_htmx.http import HttpResponseClientRefresh
 from monitoring import jobs, monitors
 from monitoring.models import Asset, AuditEntry, Job
 from monitoring.models.base import MAX_ATTEMPTS
-from workbench.pages import Request, administer, asset_or_404
+from workbench.pages import Request, administer, asset_or_404, page_of
 from workbench.site.forms import reworded
 from workbench.site.uploads import Upload
 
@@ -92,7 +91,7 @@ def work(request: Request, slug: str) -> HttpResponse:
 @administer
 def listing(request: Request) -> HttpResponse:
     rows = Job.objects.select_related("asset", "author")
-    page = Paginator(rows.exclude(pk__in=rows.failed()).order_by("-pk"), 50).get_page(request.GET.get("page"))
+    page = page_of(request, rows.exclude(pk__in=rows.failed()).order_by("-pk"), 50)
     context = {
         "page": page,
         "jobs": [Shown(job) for job in page],

@@ -19,7 +19,7 @@ from monitoring.readers import ReadOptions, limits
 from workbench.forms import posted, status
 from workbench.pages import Request, administer, asset_or_404
 from workbench.site import assets
-from workbench.site.forms import AssetForm, NamesField, ReadingForm, field_for, reworded
+from workbench.site.forms import AssetForm, NamesField, ReadingForm
 from workbench.site.sample import Sample, sample_of
 from workbench.site.uploads import Upload
 
@@ -58,12 +58,11 @@ class PreviewForm(ReadingForm):
         return self.options(self.cleaned_data["also_ignore"] + self.ticked)
 
     def sample(self, upload: Upload) -> Sample | None:
-        """A refusal goes beside the field that helps."""
         if self.is_valid():
             try:
                 return sample_of(upload.path, self.options(self.cleaned_data["also_ignore"]), self.chosen)
             except Refusal as refusal:
-                self.add_error(field_for(str(refusal)), reworded(str(refusal)))
+                self.refuse(refusal)
         return None
 
 

@@ -6,7 +6,6 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
@@ -17,10 +16,9 @@ from monitoring.engine.layout import Kind, SignalSpec
 from monitoring.engine.times import SECOND, format_duration
 from monitoring.models import Asset, AuditEntry, Signal
 from workbench.forms import DurationField, differences, posted, status
-from workbench.pages import Request, administer, asset_or_404
-from workbench.site.assets import awaits_person, offer
+from workbench.pages import Request, administer, asset_or_404, page_of
+from workbench.site.assets import awaits_person, notices
 from workbench.site.grades import Assessment, assessment_of
-from workbench.site.jobs import work_on
 
 PAGE = 50  # keeps a page's fields well within Django's limit on one request
 SETTINGS = ["kind", "display_name", "unit", "low", "high", "fault_codes", "hold", "cadence"]
@@ -134,7 +132,7 @@ def settings(request: Request, slug: str) -> HttpResponse:
     except Refusal as refusal:
         assessment, ungraded = None, str(refusal)
     found = matching(asset, request.GET.get("q", ""), request.GET.get("grade", ""), assessment)
-    page = Paginator(found, PAGE).get_page(request.GET.get("page"))
+    page = page_of(request, found, PAGE)
     several, sent = SeveralForm(posted(request, "several")), posted(request, "table") or posted(request, "continue")
     # What was sent is saved, even if a signal has meanwhile moved to another page.
     shown = [signal for signal in asset.signals.all() if f"{signal.pk}-kind" in sent] if sent else page
@@ -161,7 +159,6 @@ def settings(request: Request, slug: str) -> HttpResponse:
         "several": several,
         "refused": code != 200,
         "awaits_person": awaits_person(asset),
-        "work": work_on(asset),
-        **offer(asset),
+        **notices(asset),
     }
     return render(request, "workbench/site/signals.html", context, status=code)

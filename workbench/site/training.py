@@ -1,48 +1,49 @@
-"""Choosing the training range on a chart, and starting the training."""
+"""Choosing the training range on a chart, and starting a first training, a retraining or a candidate."""
 
 from contextlib import suppress
 from dataclasses import replace
 
-from django import forms
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from monitoring import imports, monitors
+from monitoring.engine import drift
 from monitoring.engine.errors import Refusal
 from monitoring.engine.layout import Kind, default_train_until
-from monitoring.engine.settings import Settings, Target
+from monitoring.engine.settings import Settings, Training
 from monitoring.engine.times import BEGINNING, END, micros
-from monitoring.models import Asset, Job
+from monitoring.models import Asset, Job, TrainedModel
 from monitoring.models.base import from_json
 from review import labels
 from review.evidence.series import thin_history
-from workbench.forms import ReasonField, TrainingForm, beside, posted, status
+from workbench.forms import posted, status
 from workbench.pages import Request, administer, asset_or_404
 from workbench.site.assets import awaits_person
 from workbench.site.grades import assessment_of
+from workbench.site.training_form import TrainingForm
+from workbench.tuning.cuts import shared_cut
 
 CHARTED = 3
 
 
-class StartForm(TrainingForm):
-    capacity = forms.FloatField(
-        label="Episodes a day", required=False, help_text="The most that you can review. Empty: the usual threshold."
-    )
-    reason = ReasonField()
-
-    def clean(self) -> None:
-        super().clean()
-        with beside(self, "capacity"):
-            amount = self.cleaned_data.get("capacity")
-            self.target = None if amount is None else Target("capacity", amount)
+def on_recent_data(model: TrainedModel) -> Training:
+    """As long a range as the model had, moved up so that about two days are left to compare on."""
+    layout = model.layout
+    week = drift.recent(model.scored_until, layout.width)
+    spare = min((week.end - week.start) * 2 // drift.PARTS, (model.scored_until - layout.train_until) // 2)
+    until = layout.floor(model.scored_until - spare)
+    return replace(model.training, train_from=until - (layout.train_until - layout.train_from), train_until=until)
 
 
-def starting_point(asset: Asset) -> Settings:
+def starting_point(asset: Asset, recent: bool) -> Settings:
     """After a failure, what was tried. For a feed that is still collecting, all that it has sent."""
-    last = asset.jobs.filter(kind=Job.Kind.TRAIN).last()
+    settings, last = monitors.settings_of(asset), asset.jobs.filter(kind=Job.Kind.TRAIN).last()
+    if not asset.monitor and (cut := shared_cut(asset.group)):
+        settings = replace(settings, rules=replace(settings.rules, severity_cut=cut))
+    if recent and asset.monitor:
+        return replace(settings, training=on_recent_data(asset.monitor.model))
     if last and last.failed:
-        return from_json(monitors.Order, last.params).settings
-    settings = monitors.settings_of(asset)
+        return replace(from_json(monitors.Order, last.params).settings, rules=settings.rules)
     if not asset.monitor and asset.fed_at and asset.last_reading_at and monitors.still_needs(asset):
         return replace(settings, training=replace(settings.training, train_until=micros(asset.last_reading_at)))
     return settings
@@ -62,18 +63,13 @@ def choose(request: Request, slug: str) -> HttpResponse:
     history = imports.history(asset)
     if not history.pieces or (not asset.monitor and asset.jobs.pending().exists()):
         return redirect("manage-asset", slug)
-    settings = starting_point(asset)
-    capacity = settings.target.amount if settings.target and settings.target.kind == "capacity" else None
-    initial = {"capacity": capacity, "reason": "" if asset.monitor else "First training"}
-    form = StartForm(posted(request), asset=asset, training=settings.training, initial=initial)
+    form = TrainingForm(posted(request), asset, starting_point(asset, "recent" in request.GET))
     if form.is_valid():
         asset.jobs.failed().filter(kind=Job.Kind.TRAIN).delete()
-        settings = replace(
-            settings, training=form.training, target=form.target or (None if capacity else settings.target)
-        )
-        reason = form.cleaned_data["reason"]
-        monitors.configure(asset, settings, labels.intervals(asset), request.user, reason, retrain=True)
-        return redirect("manage-asset", slug)
+        candidate = bool(asset.monitor) and "candidate" in request.POST
+        order = monitors.Order(form.settings(), form.cleaned_data["reason"], labels.intervals(asset), candidate)
+        monitors.order_training(asset, order, request.user)
+        return redirect("models" if candidate else "manage-asset", slug)
     known = labels.intervals(asset).confirmed + tuple(event.span for event in asset.events.all())
     chart = {
         "first": history.first // 1000,

@@ -1,6 +1,6 @@
-"""The models page: train a candidate, compare it with the live model, and promote or discard it."""
+"""The models page: compare a candidate with the live model, and promote or discard it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 from django.contrib import messages
@@ -10,16 +10,11 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from monitoring import assets, monitors
-from monitoring.engine import drift
-from monitoring.engine.episodes import Rules
-from monitoring.engine.settings import Settings, Training
 from monitoring.engine.times import Span
-from monitoring.models import Monitor, TrainedModel
-from review import labels
-from workbench.forms import posted, status
+from monitoring.models import Monitor
 from workbench.pages import Request, administer, asset_or_404
+from workbench.site.assets import notices
 from workbench.tuning import changes
-from workbench.tuning.forms import CandidateForm
 from workbench.tuning.trial import Facts, Fault, Trial
 
 
@@ -55,37 +50,20 @@ class Comparison:
         return changes.between(self.live.monitor, self.candidate.monitor)
 
 
-def on_recent_data(model: TrainedModel) -> Training:
-    """As long a range as the model had, moved up so that about two days are left to compare on."""
-    layout = model.layout
-    week = drift.recent(model.scored_until, layout.width)
-    spare = min((week.end - week.start) * 2 // drift.PARTS, (model.scored_until - layout.train_until) // 2)
-    until = layout.floor(model.scored_until - spare)
-    return replace(model.training, train_from=until - (layout.train_until - layout.train_from), train_until=until)
-
-
 @administer
 def models(request: Request, slug: str) -> HttpResponse:
     asset = asset_or_404(slug)
     if not (live := asset.monitor):
         return render(request, "workbench/tuning/untrained.html", {"asset": asset})
-    training = on_recent_data(live.model) if "recent" in request.GET else live.model.training
-    form = CandidateForm(posted(request), asset=asset, training=training)
-    if form.is_valid():
-        default = form.cleaned_data["threshold"] == "default"
-        settings = Settings(form.training, replace(live.rules, threshold=Rules.threshold) if default else live.rules)
-        order = monitors.Order(settings, form.cleaned_data["reason"], labels.intervals(asset), candidate=True)
-        monitors.order_training(asset, order, request.user)
-        return redirect("models", slug)
     candidates = asset.monitors.filter(effective_from=None).select_related("model", "author")
     facts = Facts.of(asset) if candidates else None
     context = {
         "asset": asset,
-        "form": form,
         "settings": changes.describe(live),
         "comparisons": [Comparison.of(live, candidate, facts) for candidate in candidates if facts],
+        **notices(asset),
     }
-    return render(request, "workbench/tuning/models.html", context, status=status(form))
+    return render(request, "workbench/tuning/models.html", context)
 
 
 @require_POST

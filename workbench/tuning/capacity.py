@@ -4,108 +4,83 @@ A cut changes only which episodes reach the queue, so the stored episodes are al
 """
 
 import json
-from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 import numpy as np
 from django.contrib import messages
-from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import Sum
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from monitoring import assets, monitors
 from monitoring.engine import thresholds
-from monitoring.engine.errors import Refusal
-from monitoring.engine.times import DAY, Floats, Mask, moment
-from monitoring.models import Asset, AuditEntry, Episode, Group, Monitor, ScoreChunk
+from monitoring.engine.times import DAY, Mask, moment
+from monitoring.models import Episode, Group, Monitor, ScoreChunk, TrainedModel
 from review.models import Verdict
-from workbench.forms import beside, posted, status
+from workbench.forms import ReasonForm, beside, posted, status
 from workbench.pages import Request, administer
 from workbench.tuning.charts import shares
-from workbench.tuning.forms import GroupCapacityForm, ReasonForm, redraft, shown
+from workbench.tuning.cuts import live_monitors, set_cut, shared_cut
+from workbench.tuning.forms import GroupCapacityForm, shown
 from workbench.tuning.trial import SWEEP_POINTS
 
 NAMED = 50
+EPISODE = [("id", np.int64), ("severity", float), ("confirmed", bool), ("owner", np.int64)]
 
 
 @lru_cache(maxsize=4096)
-def scored_windows(model: int, *progress: object) -> int:
-    """`progress` is there to be part of the key."""
+def scored_windows(model: int, *key: object) -> int:
     scores = ScoreChunk.objects.filter(model=model).frame(columns=["score"])
     return int((~np.isnan(scores["score"])).sum()) if len(scores) else 0
 
 
-class Member(NamedTuple):
-    monitor: Monitor
-    days: float
-    ids: Any
-    severities: Floats
-    confirmed: Mask
-
-    @classmethod
-    def of(cls, monitor: Monitor) -> Self:
-        model = monitor.model
-        windows = scored_windows(model.pk, model.created_at, model.watermark, model.scored_until)
-        episodes = monitor.asset.episodes.filter(withdrawn=False, end__gt=moment(model.layout.train_until))
-        rows = episodes.exclude(muted=Episode.Muted.MAINTENANCE).values_list("pk", "severity", "triage__verdict")
-        ids, severities, verdicts = np.array(list(rows), dtype=object).reshape(-1, 3).T
-        days = windows * model.layout.width / DAY
-        return cls(monitor, days, ids, severities.astype(float), verdicts == Verdict.CONFIRMED.value)
-
-    @property
-    def rate(self) -> float:
-        """What one of its episodes adds to the group's episodes a day. A history under a day counts as a day."""
-        return 1 / max(self.days, 1)
-
-    def passes(self, cut: float | None = None) -> Mask:
-        return self.severities >= (self.monitor.rules.severity_cut if cut is None else cut)
-
-    def per_day(self, cut: float | None = None) -> float:
-        return int(self.passes(cut).sum()) * self.rate
+def days_scored(model: TrainedModel, rows: int) -> float:
+    """Counted again once the stored `rows` have grown by 1%, or each batch of a feed would have all of them read."""
+    return scored_windows(model.pk, model.created_at, int(100 * np.log1p(rows))) * model.layout.width / DAY
 
 
-def live_monitors(group: Group) -> QuerySet[Monitor]:
-    monitored = Monitor.objects.filter(asset__group=group, asset__retired_at=None, asset__monitor=F("pk"))
-    return monitored.select_related("asset", "model").order_by("asset__name")
-
-
-@dataclass(frozen=True)
 class Fleet:
-    """A cut of None stands for the one that each asset has now."""
+    """The episodes that a group's live models raised outside maintenance, the most severe first.
 
-    members: list[Member]
+    A cut of None stands for the one that each asset has now.
+    """
 
-    def cut_for(self, capacity: float) -> float:
-        severities = np.concatenate([member.severities for member in self.members])
-        rates = np.concatenate([np.full(len(member.severities), member.rate) for member in self.members])
-        return thresholds.severity_cut(severities, rates, capacity)
+    def __init__(self, group: Group) -> None:
+        self.members = list(live_monitors(group).annotate(rows=Sum("model__score_chunks__rows", default=0)))
+        self.shared_cut = shared_cut(group)
+        self.days = np.array([days_scored(member.model, member.rows) for member in self.members])
+        found = [
+            member.asset.episodes.filter(withdrawn=False, end__gt=moment(member.model.layout.train_until))
+            .exclude(muted=Episode.Muted.MAINTENANCE)
+            .values_list("pk", "severity", "triage__verdict")
+            for member in self.members
+        ]
+        rows = [(*row[:2], row[2] == Verdict.CONFIRMED, owner) for owner, each in enumerate(found) for row in each]
+        table = np.sort(np.array(rows, dtype=EPISODE), order="severity")[::-1]
+        self.ids, self.severities, self.confirmed, self.owners = (table[name].copy() for name, _ in EPISODE)
+        self.rates = 1 / np.maximum(self.days, 1)[self.owners]  # a history under a day counts as a day
+        self.cuts = np.array([member.rules.severity_cut for member in self.members])[self.owners]
+
+    def passes(self, cut: float | None) -> Mask:
+        return self.severities >= (self.cuts if cut is None else cut)
 
     def per_day(self, cut: float | None = None) -> float:
-        return sum(member.per_day(cut) for member in self.members)
+        return float(self.rates.sum(where=self.passes(cut)))
 
     def kept(self, cut: float | None = None) -> int:
-        return sum(int((member.passes(cut) & member.confirmed).sum()) for member in self.members)
+        return int(np.count_nonzero(self.confirmed & self.passes(cut)))
 
     def lost(self, cut: float | None) -> list[int]:
-        """The confirmed episodes that pass now and would not, the most severe first."""
-        lost = [
-            pair
-            for member in self.members
-            for rows in [member.confirmed & member.passes() & ~member.passes(cut)]
-            for pair in zip(member.severities[rows], member.ids[rows], strict=True)
-        ]
-        return [pk for _, pk in sorted(lost, reverse=True)]
+        """The confirmed episodes that pass now and would not."""
+        return self.ids[self.confirmed & self.passes(None) & ~self.passes(cut)].tolist()
 
-    @property
-    def shared_cut(self) -> float | None:
-        cuts = {member.monitor.rules.severity_cut for member in self.members}
-        return cuts.pop() if len(cuts) == 1 else None
+    def table(self, cut: float | None) -> list[tuple[Monitor, float, float, float]]:
+        """Each asset's days scored, and its episodes a day now and with this cut."""
+        rates = (np.bincount(self.owners, self.rates * self.passes(each), len(self.days)) for each in (None, cut))
+        return list(zip(self.members, self.days.tolist(), *(rate.tolist() for rate in rates), strict=True))
 
     def sweep(self) -> dict[str, Any]:
-        highest = max(member.severities.max(initial=20) for member in self.members)
-        cuts = np.linspace(0, highest + 1, 2 * SWEEP_POINTS).tolist()
+        cuts = np.linspace(0, self.severities.max(initial=20) + 1, 2 * SWEEP_POINTS).tolist()
         return {
             "field": "severity_cut",
             "title": "Severity cut",
@@ -116,34 +91,19 @@ class Fleet:
         }
 
 
-@transaction.atomic
-def set_cut(group: Group, cut: float | None, author: Any, reason: str) -> int:
-    """Give each of the group's assets a new version with this cut. Returns how many needed one."""
-    changed = 0
-    for pk in sorted(live_monitors(group).values_list("asset", flat=True)):  # one order of locks for all
-        live = assets.lock(Asset(pk=pk)).monitor
-        if live and cut is not None and live.rules.severity_cut != cut:
-            monitors.save_version(redraft(live, replace(live.rules, severity_cut=cut)), author, reason)
-            changed += 1
-    if not changed:
-        raise Refusal("Nothing differs from the live versions.")
-    AuditEntry.record(author, "set a group's severity cut", group, f"{cut:.4g}: {reason}")
-    return changed
-
-
 def chosen_cut(form: GroupCapacityForm, fleet: Fleet) -> float | None:
     if not form.is_valid():
         return fleet.shared_cut
     capacity, cut = form.cleaned_data["capacity"], form.cleaned_data["severity_cut"]
     if capacity:
-        return fleet.cut_for(capacity)
+        return thresholds.severity_cut(fleet.severities, fleet.rates, capacity)
     return fleet.shared_cut if cut is None or (fleet.shared_cut and cut == shown(fleet.shared_cut)) else cut
 
 
 @administer
 def group_capacity(request: Request, pk: int) -> HttpResponse:
     group = get_object_or_404(Group, pk=pk)
-    fleet = Fleet(list(map(Member.of, live_monitors(group))))
+    fleet = Fleet(group)
     if not fleet.members:
         return render(request, "workbench/tuning/capacity.html", {"group": group})
     given = (request.POST or request.GET).dict()
@@ -166,7 +126,7 @@ def group_capacity(request: Request, pk: int) -> HttpResponse:
         "per_day": state["perDay"],
         "kept": fleet.kept(cut),
         "confirmed": fleet.kept(0),
-        "rows": [(member, member.per_day(cut)) for member in fleet.members],
+        "rows": fleet.table(cut),
         "lost_count": len(lost),
         "lost": Episode.objects.filter(pk__in=lost[:NAMED]).select_related("asset").order_by("-severity"),
         "state": json.dumps(state),

@@ -6,11 +6,9 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.files.uploadedfile import UploadedFile
-from django.core.paginator import Paginator
 from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from monitoring.engine.errors import Refusal
@@ -18,8 +16,8 @@ from monitoring.engine.times import DAY, Span, iso, micros, moment
 from monitoring.models import Asset, AuditEntry, KnownEvent
 from monitoring.readers import ReadOptions, read_events
 from review.models import Triage
-from workbench.forms import beside, posted, status
-from workbench.pages import Request, administer, asset_or_404
+from workbench.forms import posted, status
+from workbench.pages import Request, administer, asset_or_404, page_of
 from workbench.tuning import reviews
 from workbench.tuning.forms import EventForm, EventsFileForm, LeadForm
 from workbench.tuning.report import Report
@@ -44,31 +42,37 @@ def add_events(asset: Asset, events: list[tuple[Span, str]], author: Any) -> int
     return count - before
 
 
-def read_upload(file: UploadedFile, **options: Any) -> list[tuple[Span, str]]:
+def read_upload(file: UploadedFile, options: ReadOptions) -> list[tuple[Span, str]]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, Path(file.name or "events").name[-60:])
         path.write_bytes(file.read())
-        return read_events(path, ReadOptions(**options))
+        return read_events(path, options)
 
 
 def submitted(one: EventForm, upload: EventsFileForm) -> list[tuple[Span, str]]:
     if one.is_valid():
         start, end = one.cleaned_data["start"], one.cleaned_data["end"]
         return [(Span(micros(start), micros(end or start)), one.cleaned_data["name"])]
-    return read_upload(**upload.cleaned_data)
+    return read_upload(upload.cleaned_data["file"], upload.options())
 
 
 @administer
 def evaluation(request: Request, slug: str) -> HttpResponse:
     asset = asset_or_404(slug)
     one, uploaded = EventForm(posted(request, "event")), posted(request, "file")
-    zone = asset.read_options.get("timezone") or timezone.get_current_timezone_name()
-    upload = EventsFileForm(uploaded, request.FILES if uploaded else None, initial={"timezone": zone})
+    upload = EventsFileForm(
+        uploaded, request.FILES if uploaded else None, initial=EventsFileForm.initial_from(asset.read_options)
+    )
     if one.is_valid() or upload.is_valid():
-        with beside(one, "start") if one.is_bound else beside(upload, "file"):
+        try:
             events = submitted(one, upload)
             messages.success(request, f"Added {add_events(asset, events, request.user):,} of {len(events):,} events.")
             return redirect(request.get_full_path())
+        except Refusal as refusal:
+            if uploaded:
+                upload.refuse(refusal, "file")
+            else:
+                one.add_error("start", str(refusal))
     lead = LeadForm(request.GET if "lead" in request.GET else None)
     length = lead.cleaned_data["lead"] if lead.is_valid() else None
     events_known = list(asset.events.all())
@@ -82,7 +86,7 @@ def evaluation(request: Request, slug: str) -> HttpResponse:
         outcomes, names = report.trial.result.outcomes, report.trial.facts.signals
         context["signals"] = [(names.get(row.signal, row.signal), row) for row in report.signals]
         context["reviews"] = reviews.summary(Triage.objects.filter(asset=asset))
-    context["page"] = Paginator(list(zip(events_known, outcomes, strict=True)), 15).get_page(request.GET.get("page"))
+    context["page"] = page_of(request, list(zip(events_known, outcomes, strict=True)), 15)
     return render(request, "workbench/tuning/evaluation.html", context, status=status(one, upload, lead))
 
 

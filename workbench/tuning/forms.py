@@ -1,6 +1,5 @@
-"""The forms of the threshold studio, the evaluation, candidates and maintenance."""
+"""The forms of the threshold studio, the evaluation and maintenance."""
 
-import re
 from dataclasses import asdict, replace
 from datetime import timedelta
 from typing import Any
@@ -8,34 +7,14 @@ from typing import Any
 from django import forms
 
 from monitoring import monitors
-from monitoring.engine.episodes import Rules
 from monitoring.engine.intensity import KERNELS
 from monitoring.engine.settings import Target
 from monitoring.models import Monitor
-from workbench.forms import DurationField, ReasonField, TimeField, TrainingForm, ZoneField
+from workbench.forms import CapacityField, DurationField, ReasonField, TimeField
+from workbench.site.forms import ReadingForm
+from workbench.tuning.cuts import redraft
 
-DAYS_IN = {"hour": 1 / 24, "day": 1, "week": 7, "month": 30, "year": 365}
-CAPACITY = re.compile(
-    r"(?:(?:we|i) can review )?(?P<amount>\d{1,6}(?:\.\d+|,\d\d?)?|\.\d+)(?: ?episodes?)?"
-    rf"(?: ?(?:an?|per|each|every|/) ?(?P<period>{'|'.join(DAYS_IN)}))?\.?"
-)
 MAX_EVENTS_FILE = 1_000_000
-
-
-class CapacityField(forms.CharField):
-    """Reads “2”, “10 a week” or “we can review 2 a day”. Cleans to episodes a day, or to None if left empty."""
-
-    widget = forms.TextInput({"placeholder": "such as 2 a day", "autocomplete": "off"})
-
-    def __init__(self) -> None:
-        super().__init__(label="We can review", required=False, max_length=60)
-
-    def clean(self, value: Any) -> float | None:
-        if not (text := " ".join(super().clean(value).lower().split())):
-            return None
-        if not (match := CAPACITY.fullmatch(text)) or not (amount := float(match["amount"].replace(",", "."))):
-            raise forms.ValidationError("Give a number above 0 and a period, such as 2 a day or 5 a week.")
-        return amount / DAYS_IN[match["period"] or "day"]
 
 
 def shown(value: float) -> float:
@@ -84,28 +63,11 @@ class RulesForm(forms.Form):
         return monitors.draft(self.live.model, rules, targets[0]) if targets else redraft(self.live, rules)
 
 
-def redraft(live: Monitor, rules: Rules) -> Monitor:
-    """A version with other rules. If its threshold is the live one, so is the record of how that was found."""
-    draft = monitors.draft(live.model, rules, None)
-    if rules.threshold == live.rules.threshold:
-        draft.target_json = live.target_json
-    return draft
-
-
 class GroupCapacityForm(forms.Form):
     """A capacity, if one is given, takes the place of the cut."""
 
     capacity = CapacityField()
     severity_cut = forms.FloatField(required=False, min_value=0, max_value=1000)
-
-
-class ReasonForm(forms.Form):
-    reason = ReasonField()
-
-
-class CandidateForm(TrainingForm):
-    threshold = forms.ChoiceField(choices=[("live", "Found as the live one was"), ("default", "The default")])
-    reason = ReasonField()
 
 
 class PeriodForm(forms.Form):
@@ -127,14 +89,10 @@ class EventForm(PeriodForm):
     name = forms.CharField(label="What happened", max_length=200, required=False)
 
 
-class EventsFileForm(forms.Form):
+class EventsFileForm(ReadingForm):
     file = forms.FileField(help_text="Columns start and end, and perhaps a name.")
-    timezone = ZoneField(label="Time zone", help_text="For times that carry no offset.")
-    day_first = forms.NullBooleanField(
-        label="03/04 is",
-        required=False,
-        widget=forms.Select(choices=[("", "Clear from the file"), (True, "3 April"), (False, "4 March")]),
-    )
+    decimal = None
+    field_order = ["file"]
 
     def clean_file(self) -> Any:
         if (file := self.cleaned_data["file"]).size > MAX_EVENTS_FILE:

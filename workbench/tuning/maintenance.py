@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -14,7 +13,7 @@ from monitoring import assets
 from monitoring.engine.times import iso
 from monitoring.models import AuditEntry, Episode, Maintenance
 from workbench.forms import posted, status
-from workbench.pages import Request, administer, asset_or_404
+from workbench.pages import Request, administer, asset_or_404, page_of
 from workbench.tuning.forms import MaintenanceForm
 
 
@@ -38,7 +37,7 @@ def maintenance(request: Request, slug: str) -> HttpResponse:
         if layout and period.span.start < layout.train_until and period.span.end > layout.train_from:
             messages.warning(request, "The live model learnt this period as normal. Retrain to leave it out.")
         return redirect("maintenance", slug)
-    page = Paginator(asset.maintenance.select_related("author").reverse(), 30).get_page(request.GET.get("page"))
+    page = page_of(request, asset.maintenance.select_related("author").reverse(), 30)
     muted = asset.episodes.filter(muted=Episode.Muted.MAINTENANCE, withdrawn=False)
     rows = [(period, muted.filter(end__gt=period.start, start__lt=period.end).count()) for period in page]
     context = {"asset": asset, "form": form, "page": page, "rows": rows, "now": timezone.now()}

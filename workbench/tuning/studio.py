@@ -15,10 +15,10 @@ from monitoring.engine import thresholds
 from monitoring.engine.errors import Refusal
 from monitoring.engine.times import Span
 from monitoring.models import Asset, Monitor
-from workbench.forms import beside, posted, status
+from workbench.forms import ReasonForm, beside, posted, status
 from workbench.pages import Request, administer, asset_or_404
 from workbench.tuning import changes, charts
-from workbench.tuning.forms import ReasonForm, RulesForm, shown
+from workbench.tuning.forms import RulesForm, shown
 from workbench.tuning.trial import Facts, Trial
 
 NEAR_WINDOWS = 30

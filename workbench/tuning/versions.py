@@ -3,22 +3,20 @@
 from itertools import zip_longest
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from monitoring import monitors
-from workbench.forms import posted, status
-from workbench.pages import Request, administer, asset_or_404
+from workbench.forms import ReasonForm, posted, status
+from workbench.pages import Request, administer, asset_or_404, page_of
 from workbench.tuning import changes
-from workbench.tuning.forms import ReasonForm
 
 
 @administer
 def versions(request: Request, slug: str) -> HttpResponse:
     asset = asset_or_404(slug)
     history = asset.monitors.exclude(effective_from=None).select_related("author").prefetch_related("model")
-    page = Paginator(history, 30).get_page(request.GET.get("page"))
+    page = page_of(request, history, 30)
     earlier = history[page.start_index() : page.end_index() + 1]
     rows = [(version, before and changes.between(before, version)) for version, before in zip_longest(page, earlier)]
     return render(request, "workbench/tuning/versions.html", {"asset": asset, "page": page, "rows": rows})
