@@ -99,11 +99,12 @@ def asset_named(slug: str) -> Asset | None:
 @reading.get("/episodes", response={200: EpisodePage} | REFUSALS)
 def list_episodes(request: HttpRequest, wanted: Query[EpisodeFilter]) -> dict[str, Any]:
     """In rank order, labelled or not, without withdrawn ones."""
-    rows = Triage.objects.exclude(state=Triage.State.WITHDRAWN).order_by("-severity", "-pk")
+    rows = Triage.objects.order_by("-severity", "-pk")
     if asset := asset_named(wanted.asset):
         rows = rows.filter(asset=asset)
-    page = rows.values("pk")[wanted.offset : wanted.offset + wanted.limit]
-    return {"items": episodes().filter(pk__in=page).order_by("-severity", "-pk"), "count": rows.count()}
+    page = rows.exclude(state=Triage.State.WITHDRAWN).values("pk")[wanted.offset : wanted.offset + wanted.limit]
+    count = rows.count() - rows.filter(state=Triage.State.WITHDRAWN).count()  # neither has to look at every state
+    return {"items": episodes().filter(pk__in=page).order_by("-severity", "-pk"), "count": count}
 
 
 @reading.get("/episodes/{id}", response={200: EpisodeDetail} | REFUSALS)

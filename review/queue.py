@@ -1,4 +1,4 @@
-"""Which episodes the queue shows, and in what order. No query here reads more rows as the site grows, bar search."""
+"""Which episodes the queue shows, and in what order. Only a filter that few episodes pass may read them all."""
 
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
@@ -18,6 +18,7 @@ from review.models import Label, Triage, Verdict, Visit
 
 PAGE = 50
 MANY = 1000  # counting stops here
+PROLIFIC = 10_000  # with more labels than this, it is quicker to look for them among the episodes than to list them
 AWAY = timedelta(minutes=30)  # after this long, opening the queue is a new visit
 DAYS = [MinValueValidator(datetime(1900, 1, 1, tzinfo=UTC)), MaxValueValidator(datetime(2200, 1, 1, tzinfo=UTC))]
 VIEWS = {
@@ -130,12 +131,20 @@ class Queue:
             return rows
         if view in ("open", "shelved", "muted"):
             return rows.filter(assignee=self.user)
-        labelled = Label.objects.given().filter(reviewer=self.user, episode=OuterRef("pk"))
-        return rows.filter(Q(assignee=self.user) | Exists(labelled))
+        labelled = Label.objects.given().filter(reviewer=self.user)
+        if self.user.labels.values("pk")[PROLIFIC:].exists():
+            return rows.filter(Q(assignee=self.user) | Exists(labelled.filter(episode=OuterRef("pk"))))
+        assigned = Triage.objects.filter(assignee=self.user).values("pk")
+        return rows.filter(pk__in=assigned.union(labelled.values("episode"), all=True))
 
     @cached_property
+    def some(self) -> list[int]:
+        """Ids in no order: all of them, unless there are many. A filter that few pass is then run only once."""
+        return list(self.rows(self.view).values_list("pk", flat=True)[:MANY])
+
+    @property
     def count(self) -> int:
-        return count(self.rows(self.view))
+        return len(self.some)
 
     def tabs(self) -> list[tuple[str, str, int | None]]:
         """Each view's key, name and size without filters. The rarer views appear once they hold something."""
@@ -145,9 +154,7 @@ class Queue:
 
     def beyond(self, row: Episode | None, limit: int, backwards: bool = False) -> list[int]:
         """The ids that follow a row in the queue's order, whether or not it is still in the queue."""
-        rows = self.rows(self.view)
-        if self.count < MANY:  # so few are best found by the filter's own index, and then sorted
-            rows = Triage.objects.filter(pk__in=rows.values("pk")) if self.count else rows.none()
+        rows = Triage.objects.filter(pk__in=self.some) if self.count < MANY else self.rows(self.view)
         sign, past, before = ("-", "lte", "gte") if self.descending != backwards else ("", "gte", "lte")
         if row:
             value = getattr(row, self.column)

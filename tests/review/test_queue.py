@@ -57,12 +57,17 @@ def test_search_finds_signals_by_either_name_and_notes_and_work_orders(client, a
     assert listed(client, view="all", q="blocked turbine") == []
 
 
-def test_mine_is_what_is_assigned_to_me_or_was_labelled_by_me(client, asset, analyst, second_analyst):
+@pytest.mark.parametrize("prolific", [0, 1000])
+def test_mine_is_what_is_assigned_to_me_or_was_labelled_by_me(
+    client, asset, analyst, second_analyst, monkeypatch, prolific
+):
+    monkeypatch.setattr(queue, "PROLIFIC", prolific)
     first, second, third = ranked(asset)
     client.post("/episodes/assign/", form_of(second, assignee=analyst.pk))
     set_rules(asset, threshold=2.1)
     label(first, second_analyst, "benign"), label(third, analyst, "benign")
     assert (listed(client, mine="on"), listed(client, mine="on", view="reviewed")) == (ids(second), ids(third))
+    assert listed(client, mine="on", view="all") == ids(second, third)
 
 
 def test_since_my_last_visit_holds_still_during_a_visit(client, asset):
