@@ -12,7 +12,7 @@ from django.db import transaction
 from monitoring import assets
 from monitoring.engine.errors import Refusal
 from monitoring.engine.features import Labels
-from monitoring.engine.times import Span, moment
+from monitoring.engine.times import Span, micros, moment
 from monitoring.models import Asset, Episode
 from review import coverage, triage
 from review.models import Label, Verdict
@@ -82,7 +82,10 @@ def record_missed(asset: Asset, user: Any, start: datetime, end: datetime, note:
     """A fault for which the monitor raised no episode."""
     if end <= start:
         raise Refusal("An event must end after it starts.")
-    evidence = {"monitor_version": asset.monitor.number} if asset.monitor else {}
+    evidence = {}
+    if asset.monitor:
+        evidence, layout = {"monitor_version": asset.monitor.number}, asset.monitor.model.layout
+        end = max(end, moment(layout.floor(micros(start)) + layout.width))  # or a brief event would label no window
     label = Label(
         asset=asset, start=start, end=end, verdict=Verdict.CONFIRMED, note=note, reviewer=user, evidence=evidence
     )

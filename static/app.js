@@ -50,6 +50,7 @@
   document.addEventListener("submit", (event) => {
     const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
     if (question && !confirm(question)) event.preventDefault();
+    if (event.target.matches("[data-sign-out]")) sessionStorage.clear(); // drafts are not for the next person
   });
   document.addEventListener("change", ({ target }) => target.closest("[data-submit]") && target.form.requestSubmit());
   document.addEventListener("DOMContentLoaded", () => document.querySelectorAll(".toast").forEach(fade));

@@ -127,19 +127,29 @@
     say(answer.summary, "success").firstElementChild.after(button);
     if (answer.warning) App.toast(answer.warning, "warning");
     await go(answer.next, answer.count);
+    refreshSimilar(article.querySelector("[data-similar]"));
   }
 
-  function undo(action = "") {
+  /** The page was fetched before the last verdict, which was often on the episode most like this one. */
+  async function refreshSimilar(list) {
+    const response = await Desk.ask(list.dataset.similar).catch(() => null);
+    if (response?.ok) list.innerHTML = await response.text();
+  }
+
+  /** This tab's own verdicts go first and by name, so that trying again after a lost answer undoes no second one. */
+  function undo(action) {
     const behindVerdict = busy;
     undosWaiting++;
     step(async () => {
       undosWaiting--;
       const failure = article.querySelector(".failure");
       if (behindVerdict && !failure.hidden) return; // that verdict failed, and the one before it must stand
+      action ??= [...sentDrafts.keys()].at(-1) ?? "";
       const answer = await send(article.querySelector("[data-undo]"), { action });
       if (!answer) return;
       say(answer.summary, "info");
       if (sentDrafts.has(answer.action)) sessionStorage.setItem(...sentDrafts.get(answer.action));
+      sentDrafts.delete(action);
       forget();
       if (answer.next) await go(answer.next);
     });

@@ -40,8 +40,14 @@
   const shownAt = sessionStorage.cursor ? performance.now() : -Infinity;
   if (sessionStorage.cursor >= 0) move(Number(sessionStorage.cursor));
   else if (location.hash.startsWith("#episode-")) move(rows.findIndex((row) => `#${row.id}` === location.hash));
-  if (sessionStorage.cursor && !document.querySelector(".failure:not([hidden])")) sessionStorage.removeItem("draft");
-  sessionStorage.removeItem("cursor");
+
+  // A verdict that met a stopped server or an expired session comes back here with no word from the server.
+  const lastStep = document.querySelector(".last-step [name=action]")?.value ?? "";
+  if ("stepBefore" in sessionStorage && !document.querySelector(".failure:not([hidden])")) {
+    if (lastStep && lastStep !== sessionStorage.stepBefore) sessionStorage.removeItem("draft");
+    else App.toast("Your verdict was not saved. Pick the rows again; what you typed is kept.", "error");
+  }
+  for (const name of ["cursor", "stepBefore"]) sessionStorage.removeItem(name);
 
   Object.assign(Desk.keys, {
     j: () => move(rows.indexOf(cursor) + 1),
@@ -71,6 +77,7 @@
   form?.addEventListener("submit", (event) => {
     if (sending) return event.preventDefault();
     sending = true;
+    if (event.submitter.name === "verdict") sessionStorage.stepBefore = lastStep;
     sessionStorage.cursor = rows.indexOf(cursor && (box(cursor).checked ? picked()[0] : cursor));
   });
 

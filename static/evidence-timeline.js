@@ -1,4 +1,4 @@
-// The asset timeline: its range lives in the URL, and a drag fills in the form for a missed event.
+// The asset timeline: its range lives in the URL, it follows a live feed, and a drag fills in the form for a missed event.
 (() => {
   const root = document.querySelector("[data-figure]"), figure = Evidence.figure(root);
   const picker = document.querySelector("[data-signals]"), missed = document.querySelector("[data-missed]");
@@ -9,9 +9,18 @@
     for (const name of ["start", "end"]) url.searchParams.set(name, (picker.elements[name].value = detail[name]));
     history.replaceState(null, "", url);
   });
-  for (const button of document.querySelectorAll("[data-preset]")) {
-    button.addEventListener("click", () => figure.show(button.dataset.preset.split(" ").map(Number)));
-  }
+  const preset = (button) => button.dataset.preset.split(" ").map(Number);
+  document.addEventListener("click", ({ target }) => target.matches("[data-preset]") && figure.show(preset(target)));
+
+  const all = () => preset(document.getElementById("range-All"));
+  let [, latest] = all();
+  document.addEventListener("htmx:afterSettle", () => {
+    if (figure.selected || figure.dragFrom) return;
+    const [first, last] = all(), before = latest;
+    const follow = ([start, end]) => (end === before ? [start > first ? start + last - before : start, last] : [start, end]);
+    [latest, figure.home] = [last, follow(figure.home)];
+    if (figure.view.range[1] >= before) figure.load(follow(figure.view.range));
+  });
 
   function updatePicker() {
     const words = picker.querySelector("[type=search]").value.toLowerCase();

@@ -108,12 +108,16 @@
       this.root.dataset.drawn = this.data.range;
     }
 
-    /** Show a range at once with what is at hand, then again with its detail. */
-    async show(range) {
+    show(range) {
       const [start, end] = range.map(Math.round);
       if (end - start < SHORTEST || end - start > LONGEST) return;
-      this.view.range = [start, end];
       this.root.dispatchEvent(new CustomEvent("evidence:range", { bubbles: true, detail: { start, end } }));
+      this.load([start, end]);
+    }
+
+    /** Draw a range at once with what is at hand, then again with its detail. */
+    async load([start, end]) {
+      this.view.range = [start, end];
       this.request?.abort();
       const { signal } = (this.request = new AbortController());
       const url = new URL(this.root.dataset.figure, location.href);

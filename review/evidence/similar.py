@@ -4,7 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from monitoring.models import Episode
+from monitoring.models import Episode, Signal
+from review.evidence.lanes import named
 from review.models import Label, Triage
 
 SHOWN = 4
@@ -23,6 +24,7 @@ class Shape(NamedTuple):
 class Similar(NamedTuple):
     episode: Episode
     deviation: dict[str, Any]  # its largest among the signals that deviate in both
+    signal: Signal  # of that deviation
     labels: list[Label]
 
 
@@ -59,11 +61,9 @@ def similar(episode: Episode) -> list[Similar]:
     best = [pk for value, pk in sorted(scored, reverse=True)[:SHOWN] if value >= LEAST_LIKENESS]
     episodes = Episode.objects.select_related("asset", "triage").in_bulk(best)
     labels = Label.objects.current().filter(episode__in=best).select_related("reviewer").defer("evidence")
-    return [
-        Similar(
-            episodes[pk],
-            next(each for each in episodes[pk].deviations if each["signal"] in episode.top_signals),
-            [label for label in labels if label.episode_id == pk],
-        )
-        for pk in best
-    ]
+    signals, found = named(episode.asset, episode.top_signals) if best else {}, []
+    for pk in best:
+        shared = next(each for each in episodes[pk].deviations if each["signal"] in signals)
+        own_labels = [label for label in labels if label.episode_id == pk]
+        found.append(Similar(episodes[pk], shared, signals[shared["signal"]], own_labels))
+    return found

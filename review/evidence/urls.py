@@ -7,4 +7,5 @@ urlpatterns = [
     path("assets/<str:slug>/", views.timeline, name="asset"),
     path("assets/<str:slug>/chart/", views.asset_chart, name="asset-chart"),
     path("episodes/<int:pk>/chart/", views.episode_chart, name="episode-chart"),
+    path("episodes/<int:pk>/similar/", views.episode_similar, name="episode-similar"),
 ]

@@ -18,6 +18,7 @@ from review.evidence import lanes
 from review.evidence.figure import Figure, milliseconds
 from review.evidence.fleet import Standing, Status, add_recent, standings
 from review.evidence.forms import MOST_SIGNALS, MissedEventForm, RangeForm, usual, whole
+from review.evidence.similar import similar
 from review.models import Label
 from review.templatetags.display import until
 
@@ -124,3 +125,10 @@ def asset_chart(request: HttpRequest, slug: str) -> HttpResponse:
 def episode_chart(request: HttpRequest, pk: int) -> HttpResponse:
     episode = get_object_or_404(Episode.objects.select_related("asset", "monitor__model"), pk=pk)
     return detail(request, episode.asset, episode)
+
+
+@require_safe
+@may_read
+def episode_similar(request: HttpRequest, pk: int) -> HttpResponse:
+    episode = get_object_or_404(Episode.objects.select_related("asset"), pk=pk)
+    return render(request, "evidence/episode.html#similar", {"episode": episode, "similar": similar(episode)})

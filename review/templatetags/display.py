@@ -122,36 +122,37 @@ def sparkline(values: Sequence[float | None], threshold: float | None = None, wi
 
 
 @register.filter
-def reading(deviation: dict[str, Any], unit: str = "") -> str:
-    """“76 °C, expected 61–70”, with as many digits as it takes to tell the three numbers apart."""
+def reading(deviation: dict[str, Any], unit: str = "") -> tuple[str, str]:
+    """“76 °C” and “expected 61–70”, with as many digits as it takes to tell the three numbers apart."""
     statistic, values = deviation["statistic"], [deviation[name] for name in ("actual", "low", "high")]
     if statistic in ("spread", "changes", "on"):
         values = [max(value, 0) for value in values]
     if statistic == "on":
         values, unit = [100 * min(value, 1) for value in values], ""
     largest = max(map(abs, values)) or 1
-    detail = max(values[2] - values[1], largest / 1e6) if values[2] > values[1] else largest / 10
-    decimals = 0 if statistic in ("on", "changes") else -math.floor(math.log10(detail / 3))
     beyond = max(values[0] - values[2], values[1] - values[0])
+    detail = max(values[2] - values[1], beyond / 20, largest / 1e6) if values[2] > values[1] else largest / 10
+    decimals = 0 if statistic in ("on", "changes") else -math.floor(math.log10(detail / 3))
     if beyond > 0:  # never round a value into the range that it left
         decimals = max(decimals, min(-math.floor(math.log10(beyond)), decimals + 2))
     actual, low, high = (number(round(value, max(decimals, 0)) + 0.0, 9) for value in values)
     expected = low if low == high else f"{low} to {high}" if "−" in low else f"{low}–{high}"
     amount = f"{actual} {unit}".strip()
-    return {
-        "spread": f"varying by {amount}, expected {expected}",
-        "slope": f"moving {'+' if values[0] > 0 else ''}{amount} a window, expected {expected}",
-        "on": f"on {actual}% of the time, expected {expected}%",
-        "changes": f"switching {actual} time{'' if actual == '1' else 's'} a window, expected {expected}",
-    }.get(statistic, f"{amount}, expected {expected}")
+    words = {
+        "spread": f"varying by {amount}",
+        "slope": f"moving {'+' if values[0] > 0 else ''}{amount} a window",
+        "on": f"on {actual}% of the time",
+        "changes": f"switching {actual} time{'' if actual == '1' else 's'} a window",
+    }
+    return words.get(statistic, amount), f"expected {expected}{'%' if statistic == 'on' else ''}"
 
 
 @register.filter
 def phrase(deviation: dict[str, Any], signal: Signal | None = None) -> str:
     """“Oil temperature 76 °C, expected 61–70”. Without its Signal, a deviation has no display name or unit."""
     signal = signal or Signal(name=deviation["signal"])
-    colon = ":" if any(map(str.isdigit, str(signal)[-2:])) else ""  # or the name would run into the value
-    return f"{signal}{colon} {reading(deviation, signal.unit)}"
+    apart = signal.unit and not any(map(str.isdigit, str(signal)[-2:]))  # or the value would look like part of the name
+    return f"{signal}{'' if apart else ':'} {', '.join(reading(deviation, signal.unit))}"
 
 
 @register.simple_tag(takes_context=True)

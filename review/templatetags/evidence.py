@@ -14,13 +14,12 @@ register = template.Library()
 @register.inclusion_tag("evidence/episode.html")
 def episode_evidence(episode: Episode) -> dict[str, Any]:
     """All that bears on a verdict. The page includes evidence/assets.html, and calls `Evidence.draw`."""
-    figure, others = Figure.of_episode(episode), similar(episode)
-    signals = {lane.signal.name: lane.signal for lane in figure.lanes}
+    figure = Figure.of_episode(episode)
     return {
         "episode": episode,
         "figure": figure,
         "why": why(episode),
-        "similar": [(*other, signals[other.deviation["signal"]]) for other in others],
+        "similar": similar(episode),
         "range": milliseconds(figure.span),
     }
 

@@ -36,9 +36,17 @@ def history(episode: Episode) -> list[tuple[Label, bool]]:
     return [(label, label.pk in current) for label in rows.order_by("-pk")[:HISTORY]]
 
 
+def extent(episode: Episode) -> str:
+    return "withdrawn" if episode.withdrawn else "{}-{}".format(*episode.span)
+
+
 def page(request: Any, pk: int, form: LabelForm, status: int = 200) -> HttpResponse:
     queue = Queue(request.user, request.GET)
     episode: Any = find(pk)
+    labels = history(episode)
+    own = (label for label, current in labels if current and label.reviewer == request.user and label.episode_id == pk)
+    if standing := next(own, None):  # so that a correction does not drop what was written
+        form.initial = {name: getattr(standing, name) for name in ("reason", "note", "work_order")}
     successors = Triage.objects.filter(asset=episode.asset, episode__end__gt=episode.start, start__lt=episode.end)
     context = {
         "episode": episode,
@@ -46,7 +54,8 @@ def page(request: Any, pk: int, form: LabelForm, status: int = 200) -> HttpRespo
         "queue": queue,
         "next": url_of(request, queue.following(episode)),
         "previous": url_of(request, next(iter(queue.beyond(episode, 1, backwards=True)), None)),
-        "history": history(episode),
+        "history": labels,
+        "extent": extent(episode),
         "successor": episode.withdrawn and successors.filter(episode__withdrawn=False).first(),
         "shelves": [shelf for shelf in Shelf.objects.active().filter(asset=episode.asset) if shelf.holds(episode)],
         "form": form,
@@ -88,8 +97,7 @@ def give_verdict(request: Any, pk: int) -> HttpResponse:
 @never_cache
 @permission_required("sentinel.read", raise_exception=True)
 def news(request: HttpRequest, pk: int) -> HttpResponse:
-    """Who has labelled the episode, and whether it has outgrown the page that shows it."""
+    """Who has labelled the episode, and whether it still is what the page shows."""
     episode = find(pk)
-    grown = request.GET.get("end") != str(episode.span.end)
-    context = {"episode": episode, "history": history(episode), "grown": grown}
+    context = {"episode": episode, "history": history(episode), "changed": request.GET.get("shown") != extent(episode)}
     return render(request, "review/episode.html#news", context)

@@ -53,7 +53,8 @@ def undo(request: Any) -> HttpResponse:
     """Without a `next` page, it goes back to the episode whose verdict it undid."""
     form = UndoForm(request.POST)
     step = labels.undo(request.user, form.cleaned_data["action"]) if form.is_valid() else []
-    text = f"Undone. {summary(step)}" if step else "You have no verdict to undo."
+    nothing = "That verdict was undone already." if request.POST.get("action") else "You have no verdict to undo."
+    text = f"Undone. {summary(step)}" if step else nothing
     episode = step[0].episode if len(step) == 1 else None
     url = episode and with_filters(request, episode.get_absolute_url())
     if request.htmx:

@@ -38,6 +38,11 @@ def press(page, *keys):
         page.keyboard.press(key)
 
 
+def lose_the_answer(route):
+    route.fetch()
+    route.abort()
+
+
 def verdicts():
     return list(Label.objects.current().order_by("pk").values_list("episode", "verdict"))
 
@@ -92,10 +97,6 @@ def test_presses_while_a_verdict_is_on_its_way_label_nothing_unseen(desk, episod
 
 
 def test_a_verdict_whose_answer_is_lost_says_so_and_is_stored_once(desk, episodes):
-    def lose_the_answer(route):
-        route.fetch()
-        route.abort()
-
     press(desk, "Enter")
     shows(desk, episodes[0])
     desk.route(desk.url, lose_the_answer, times=1)
@@ -110,6 +111,41 @@ def test_a_verdict_whose_answer_is_lost_says_so_and_is_stored_once(desk, episode
     press(desk, "b")
     expect(desk.get_by_role("alert")).to_contain_text("signed out")
     assert Label.objects.count() == 1
+
+
+def test_an_undo_tried_again_after_a_lost_answer_undoes_no_second_verdict(desk, episodes):
+    press(desk, "Enter")
+    for episode in episodes[:2]:
+        shows(desk, episode)
+        press(desk, "c")
+    shows(desk, episodes[2])
+    desk.route("**/labels/undo/", lose_the_answer, times=1)
+    press(desk, "z")
+    expect(desk.get_by_role("alert")).to_contain_text("Not saved")
+    shows(desk, episodes[2])
+    press(desk, "z")
+    expect(desk.get_by_text("undone already")).to_be_visible()
+    assert verdicts() == [(episodes[0].pk, "confirmed")]
+
+
+def test_the_verdict_just_given_shows_among_the_next_episodes_similar_ones(desk, episodes, live_server):
+    [twin] = add_copies(episodes[2], 1)
+    with desk.expect_response(f"**{twin.get_absolute_url()}"):
+        desk.goto(live_server.url + episodes[2].get_absolute_url())
+    shows(desk, episodes[2])
+    press(desk, "n", *"hiss", "Escape", "c")
+    shows(desk, twin)
+    expect(desk.get_by_role("region", name="Similar reviewed episodes")).to_contain_text("hiss")
+
+
+def test_a_bulk_verdict_that_meets_an_expired_session_says_so_and_keeps_its_note(desk, sign_in, analyst, live_server):
+    press(desk, "x", "n", *"trial", "Escape")
+    desk.context.clear_cookies(name="sessionid")
+    press(desk, "b")
+    desk.wait_for_url("**/login/**")
+    sign_in(analyst).goto(live_server.url)
+    expect(desk.get_by_text("Your verdict was not saved")).to_be_visible()
+    expect(desk.get_by_label("Note")).to_have_value("trial")
 
 
 def test_new_episodes_are_announced_and_bulk_acts_on_the_rows_picked(desk, episodes):

@@ -1,15 +1,19 @@
 """The episode's charts, the asset timeline and the fleet page, in a real browser."""
 
-from datetime import UTC, datetime
+import re
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
+from django.utils import timezone
 from playwright.sync_api import expect
 
 from monitoring.engine.times import HOUR, micros
+from monitoring.models import Asset
 from review import labels
 from review.models import Label
 from tests import plants
+from tests.desk import hours, send
 
 pytestmark = pytest.mark.django_db(transaction=True)
 FIGURE = "[data-figure]:visible"
@@ -99,6 +103,21 @@ def test_the_timeline_keeps_its_range_while_signals_are_chosen(asset, visit):
     page.get_by_role("button", name="Show", exact=True).click()
     expect(page.locator("[data-lane] h2")).to_have_text(["pressure", "valve"])
     expect(page.locator(FIGURE)).to_have_attribute("data-drawn", zoomed)
+
+
+def test_the_timeline_follows_a_live_feed_and_tells_when_it_falls_silent(db, page, visit):
+    frame = plants.readings(72)
+    asset = plants.load(frame=hours(frame, 0, 50))
+    send(asset, hours(frame, 50, 51))
+    page.clock.install()
+    visit("/assets/compressor/")
+    send(asset, hours(frame, 51))
+    page.clock.fast_forward(16_000)
+    expect(page.locator(FIGURE)).to_have_attribute("data-drawn", re.compile(f",{frame.times[-1] // 1000}$"))
+    expect(page.locator(".track .mark")).to_have_count(1)
+    Asset.objects.update(fed_at=timezone.now() - timedelta(hours=2))
+    page.clock.fast_forward(16_000)
+    expect(page.get_by_text("The feed is silent")).to_be_visible()
 
 
 def test_escaped_text_is_drawn_as_it_was_typed(asset, visit):

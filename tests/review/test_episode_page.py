@@ -1,7 +1,12 @@
-import pytest
+import re
 
+import pytest
+from django.utils import timezone
+
+from monitoring.models import Asset
 from review.models import Label, ReasonList
-from tests.desk import form_of, label, ranked
+from tests import plants
+from tests.desk import form_of, label, ranked, set_rules
 
 
 @pytest.fixture(autouse=True)
@@ -38,6 +43,30 @@ def test_the_history_shows_every_verdict_with_notes_as_text(client, asset, analy
     client.post("/labels/undo/")
     page = client.get(episode.get_absolute_url()).text
     assert all(text in page for text in ["&lt;script&gt;x", "Replaced", "Undone", "Unclear by you"])
+
+
+def test_a_correction_starts_from_ones_own_note(client, asset, analyst, second_analyst):
+    episode = ranked(asset)[0]
+    (
+        label(episode, analyst, "benign", note="Mine", reason="Start-up"),
+        label(episode, second_analyst, "benign", note="x"),
+    )
+    form = client.get(episode.get_absolute_url()).context["form"]
+    assert (form["note"].value(), form["reason"].value()) == ("Mine", "Start-up")
+
+
+def test_an_open_page_is_told_that_its_episode_was_withdrawn(client, asset):
+    news = re.search('data-news="(.*?)"', client.get(ranked(asset)[0].get_absolute_url()).text)[1]
+    assert "reload" not in client.get(news).text
+    set_rules(asset, threshold=1e9)
+    assert "It has been withdrawn" in client.get(news).text
+
+
+def test_an_episode_at_the_end_of_a_file_is_not_called_ongoing(client, db):
+    asset = plants.load(frame=plants.readings(62))
+    assert "Not over" in client.get("/").text
+    Asset.objects.filter(pk=asset.pk).update(fed_at=timezone.now())
+    assert "Ongoing" in client.get("/").text
 
 
 def test_the_second_analyst_is_told(client, asset, second_analyst):

@@ -14,6 +14,7 @@ from review.templatetags import display
         ("last", 8.561, 8.412, 8.449, "8.56 °C, expected 8.41–8.45"),
         ("mean", 101325.71, 101325.1, 101325.3, "101,325.71 °C, expected 101,325.1–101,325.3"),
         ("mean", 2.171, -0.052, 0.06, "2.17 °C, expected −0.05 to 0.06"),
+        ("mean", 2.103, -0.003, 0.003, "2.1 °C, expected 0"),
         ("mean", 70.3, 20.2, 70.1, "70.3 °C, expected 20.2–70.1"),
         ("mean", 5, 0, 0, "5 °C, expected 0"),
         ("spread", 3.2, -0.4, 1.1, "varying by 3.2 °C, expected 0–1.1"),
@@ -27,9 +28,10 @@ def test_a_deviation_is_told_in_the_plants_words(statistic, actual, low, high, w
     assert display.phrase(deviation, Signal(name="Oil_temperature", unit="°C")) == f"Oil temperature {words}"
 
 
-def test_a_name_that_ends_in_a_digit_is_set_apart_from_its_value():
+def test_a_value_that_could_pass_for_part_of_the_name_is_set_apart():
     deviation = {"signal": "TP2", "statistic": "mean", "actual": 8, "low": 0, "high": 4}
-    assert display.phrase(deviation) == "TP2: 8, expected 0–4"
+    assert display.phrase(deviation, Signal(name="TP2", unit="bar")) == "TP2: 8 bar, expected 0–4"
+    assert display.phrase(deviation, Signal(name="Pump")) == "Pump: 8, expected 0–4"
 
 
 def test_times_are_written_in_the_users_zone():

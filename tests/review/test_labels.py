@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from monitoring import monitors, worker
 from monitoring.engine.features import Labels
-from monitoring.engine.times import END, HOUR
+from monitoring.engine.times import END, HOUR, moment
 from review import labels, shelves
 from review import triage as queue_rows
 from review.models import Label, Triage
@@ -134,6 +134,12 @@ def test_a_fault_that_one_reviewer_disputes_is_still_not_learnt_as_normal(asset,
     asset.refresh_from_db()
     learnt = asset.monitor.model.calibration
     assert len(learnt.between(episode.span.end, END)) > 0 == len(learnt.between(*episode.span))
+
+
+def test_a_missed_event_shorter_than_a_window_labels_that_window(asset, analyst):
+    start = moment(plants.START + 50 * HOUR)
+    missed = labels.record_missed(asset, analyst, start + timedelta(minutes=1), start + timedelta(minutes=2))
+    assert missed.end == start + timedelta(minutes=5)
 
 
 def test_a_missed_event_reviews_the_episode_that_a_later_threshold_finds(asset, analyst):

@@ -36,7 +36,7 @@ ACCESS = [
     (ANYONE, ANYONE, "/healthz /accounts/login/ /api/v1/ /api/v1/openapi.json"),
     (SIGNED_IN, SIGNED_IN, "/accounts/logout/"),
     (READERS, READERS, "/accounts/me/ /accounts/me/tokens/ /metrics"),
-    (READERS, ANALYSTS, "/ /queue/news/ /episodes/*/ /episodes/*/news/ /episodes/*/chart/"),
+    (READERS, ANALYSTS, "/ /queue/news/ /episodes/*/ /episodes/*/news/ /episodes/*/chart/ /episodes/*/similar/"),
     (READERS, ANALYSTS, "/fleet/ /assets/*/ /assets/*/chart/"),
     (READERS, ANALYSTS, "/api/v1/{assets,assets/*,episodes,episodes/*,episodes/*/labels}"),
     (ANALYSTS, {"analyst"}, "/api/v1/labels/*/undo"),  # only the label's own reviewer
