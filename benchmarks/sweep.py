@@ -1,10 +1,13 @@
-"""The threshold studio on six months of a simulated compressor with a leak a week, each of them a known event."""
+"""The threshold studio on six months of a simulated compressor with a known leak a week, and on a group of 1,000."""
 
 import os
 import statistics
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from datetime import UTC, datetime, timedelta
+from random import Random
+from typing import Any
 
 import django
 
@@ -12,16 +15,22 @@ from monitoring.engine.times import DAY, HOUR, MINUTE, format_duration, moment
 from monitoring.simulator import Fault, compressor
 
 START, TRAINING, SCORED = 18_262 * DAY, 30 * DAY, 183 * DAY
-REPEATS = 5
 
 
-def seconds(work: Callable[[], object]) -> float:
+def seconds(work: Callable[[], object], repeats: int = 5) -> float:
     def once() -> float:
         began = time.perf_counter()
         work()
         return time.perf_counter() - began
 
-    return statistics.median(once() for _ in range(REPEATS))
+    return statistics.median(once() for _ in range(repeats))
+
+
+def page(client: Any, url: str, **query: object) -> Callable[[], None]:
+    def get() -> None:
+        assert client.get(url, query, headers={"HX-Request": "true"} if query else {}).status_code == 200
+
+    return get
 
 
 def measure(window: int) -> Iterator[tuple[str, float]]:
@@ -55,21 +64,54 @@ def measure(window: int) -> Iterator[tuple[str, float]]:
     swept = client.get(f"{url}threshold/").text.split('name="swept" value="')[1].split('"')[0].replace("&#x27;", "'")
 
     def sweep() -> None:
-        trial = Trial.of(asset.monitor, Facts.of(asset))
+        trial = Trial.of(asset.monitors.get(), Facts.of(asset))
         assert len(charts.sweep(trial, trial)["x"]) == 50
 
-    def page(path: str, **query: object) -> Callable[[], None]:
-        def get() -> None:
-            assert client.get(url + path, query, headers={"HX-Request": "true"} if query else {}).status_code == 200
-
-        return get
-
     yield "a 50-point sweep, from the database", seconds(sweep)
-    yield "the studio's page, with that sweep", seconds(page("threshold/"))
-    yield "one step of a drag", seconds(page("threshold/", threshold=1.7, swept=swept))
-    yield "a capacity typed", seconds(page("threshold/", capacity="1 a month", swept=swept))
-    yield "the evaluation page", seconds(page("evaluation/"))
-    yield "the models page, with its drift check", seconds(page("models/"))
+    yield "the studio's page, with that sweep", seconds(page(client, f"{url}threshold/"))
+    yield "one step of a drag", seconds(page(client, f"{url}threshold/", threshold=1.7, swept=swept))
+    yield "a capacity typed", seconds(page(client, f"{url}threshold/", capacity="1 a month", swept=swept))
+    yield "the evaluation page", seconds(page(client, f"{url}evaluation/"))
+    yield "the models page, with its drift check", seconds(page(client, f"{url}models/"))
+
+
+def measure_fleet(size: int, episodes: int) -> Iterator[tuple[str, float]]:
+    """Copies of the first asset's model, each with its last month of scores, and random episodes."""
+    from django.test import Client
+
+    from monitoring.models import Asset, Episode, Group, Monitor, ScoreChunk, TrainedModel
+    from review.models import Triage
+    from sentinel.models import User
+
+    def copy(row: Any, **changes: Any) -> Any:
+        fields = {field.attname: getattr(row, field.attname) for field in row._meta.fields}
+        return type(row)(**fields | {"id": None} | changes)
+
+    live, group = Monitor.objects.earliest("pk"), Group.objects.create(name=f"{episodes}")
+    month = ScoreChunk.of(live.model.scores(START + SCORED), state=b"")
+    random, at = Random(0), moment(START + TRAINING + DAY)
+    for number in range(size):
+        asset = Asset.objects.create(slug=f"{group}-{number}", name=f"{number}", group=group)
+        [model] = TrainedModel.objects.bulk_create([copy(live.model, asset_id=asset.pk)])
+        copy(month, model_id=model.pk).save()
+        [asset.monitor] = Monitor.objects.bulk_create([copy(live, asset_id=asset.pk, model_id=model.pk)])
+        asset.save(update_fields=["monitor"])
+        fields = {"monitor": asset.monitor, "start": at, "raised_at": at, "end": at, "peak_intensity": 3}
+        found = (Episode(asset=asset, severity=random.uniform(10, 70), **fields) for _ in range(episodes // size))
+        reviewed = {"state": "reviewed", "verdict": "confirmed", "first_reviewed_at": datetime.now(UTC) + timedelta(1)}
+        Triage.objects.bulk_create(
+            Triage(
+                episode=e, asset=asset, start=at, severity=e.severity, **reviewed if e.pk % 10 else {"state": "open"}
+            )
+            for e in Episode.objects.bulk_create(found)
+        )
+    client = Client(headers={"host": "localhost"})
+    client.force_login(User.objects.get(username="admin"))
+    url = f"/manage/groups/{group.pk}/capacity/"
+    yield "the group's capacity page, the first time", seconds(page(client, url), repeats=1)
+    yield "the same again", seconds(page(client, url))
+    yield "a capacity typed", seconds(page(client, url, capacity="20 a day"))
+    yield "the reviews page", seconds(page(client, "/manage/reviews/"))
 
 
 def main() -> None:
@@ -82,9 +124,13 @@ def main() -> None:
 
         call_command("migrate", verbosity=0)
         columns = [dict(measure(window)) for window in (5 * MINUTE, MINUTE)]
+        fleet = dict(measure_fleet(1000, 100_000))
     print("| six months, median seconds | 5-minute windows | 1-minute windows |\n|---|---|---|")
     for what in columns[0]:
         print(f"| {what} | {columns[0][what]:.3f} | {columns[1][what]:.3f} |")
+    print("\n| 1,000 assets in one group, 100,000 episodes | seconds |\n|---|---|")
+    for what, taken in fleet.items():
+        print(f"| {what} | {taken:.3f} |")
 
 
 if __name__ == "__main__":

@@ -56,7 +56,11 @@
         margin: { t: 6, b: bottom ? 42 : 22 },
         xaxis: { time: true, range: [first, last], ...(bottom ? {} : { title: { text: "" } }) },
         yaxis: { fixedrange: true, nticks: 4 },
-        shapes: [Charts.span(start, end, colours.accent), ...faults.map(([from, to]) => Charts.span(from, to, colours.bad))],
+        shapes: [
+          Charts.span(start, end, colours.accent),
+          // The outline keeps a short fault visible in a long history.
+          ...faults.map(([from, to]) => ({ ...Charts.span(from, to, colours.bad), line: { width: 1, color: Charts.fade(colours.bad, 0.3) } })),
+        ],
       },
     }));
   }

@@ -10,12 +10,12 @@ from zoneinfo import available_timezones
 
 from django import forms
 from django.http import HttpRequest, QueryDict
-from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from monitoring.engine.errors import Refusal
 from monitoring.engine.times import format_duration, micros, parse_duration
+from review.templatetags.display import local
 
 DAYS_IN = {"hour": 1 / 24, "day": 1, "week": 7, "month": 30, "year": 365}
 CAPACITY = re.compile(
@@ -37,7 +37,8 @@ class DurationField(forms.CharField):
     """Typed as on the command line, such as 5min. Cleans to a timedelta, or to None if left empty."""
 
     def prepare_value(self, value: Any) -> Any:
-        return format_duration(micros(value)) if isinstance(value, timedelta) else value
+        value = micros(value) if isinstance(value, timedelta) else value
+        return format_duration(value) if isinstance(value, int) else value
 
     def to_python(self, value: Any) -> Any:
         text = super().to_python(self.prepare_value(value))
@@ -63,7 +64,7 @@ class TimeField(forms.DateTimeField):
     }
 
     def prepare_value(self, value: Any) -> Any:
-        return timezone.localtime(value).isoformat(" ") if isinstance(value, datetime) else value
+        return local(value).isoformat(" ") if isinstance(value, datetime | int) else value
 
     def to_python(self, value: Any) -> Any:
         time = super().to_python(value)

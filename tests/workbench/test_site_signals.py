@@ -66,6 +66,13 @@ def test_an_outage_of_the_logger_is_reported_once_and_blamed_on_no_signal():
     assert {grade.cost for grade in assessment.grades.values()} == {0}
 
 
+def test_windows_whose_rows_are_all_blank_count_as_unscored():
+    frame = plants.readings()
+    for values in frame.columns.values():
+        values[3000:3120] = np.nan
+    assert {(grade.cost, grade.unscored) for grade in assess(frame).grades.values()} == {(24, 24)}
+
+
 def test_guessed_kinds_are_shown_and_a_correction_prompts_an_offer_to_retrain(client, asset):
     assert "digital (guess)" in client.get(URL).text
     save(client, valve={"kind": "ignored"}, pressure={"fault_codes": "-9999, 0.5", "high": "10", "hold": "1h"})

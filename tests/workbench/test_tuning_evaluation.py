@@ -11,7 +11,7 @@ from django.utils import timezone
 from monitoring import monitors, worker
 from monitoring.engine.settings import Target
 from monitoring.engine.times import HOUR, MINUTE
-from monitoring.models import Episode
+from monitoring.models import Asset, Episode
 from review.models import Triage
 from tests import plants
 from tests.desk import hours, label, ranked, send
@@ -53,6 +53,21 @@ def test_events_from_a_file_get_their_delay_and_lead_time(client, asset):
 def test_events_are_read_in_the_zone_and_date_order_given(client, asset):
     upload(client, "start;end\n03/05/2024 14:00;03/05/2024 17:00\n", timezone="Europe/Berlin", date_order="day")
     assert asset.events.get().span == (plants.START + 60 * HOUR, plants.START + 63 * HOUR)
+
+
+def test_events_start_from_the_assets_fixed_offset_and_an_unclear_date_points_to_its_field(client, asset):
+    Asset.objects.update(read_options={"timezone": "UTC-6"})
+    zone, text = client.get(URL).context["upload"]["timezone"].value(), "start,end\n03/05/2024 06:00,03/05/2024 09:00\n"
+    [message] = upload(client, text, timezone=zone).context["upload"].errors["date_order"]
+    assert "“Date order”" in message and "--" not in message
+    upload(client, text, timezone=zone, date_order="day")
+    assert asset.events.get().span == (plants.START + 60 * HOUR, plants.START + 63 * HOUR)
+
+
+def test_a_retired_assets_episodes_are_no_backlog(client, asset):
+    assert client.get("/manage/reviews/").context["reviews"]["tally"].backlog == 3
+    Asset.objects.update(retired_at=timezone.now())
+    assert client.get("/manage/reviews/").context["reviews"]["tally"].backlog == 0
 
 
 @pytest.mark.parametrize("text", ["start,end\nsoon,later\n", "\0\1\2", "x" * 1_000_001], ids=["words", "bytes", "size"])

@@ -120,9 +120,10 @@ def test_an_episode_that_outlasts_maintenance_comes_to_the_queue(client, asset):
     assert Triage.objects.to_review().count() == 3
 
 
-def test_maintenance_must_end_after_it_starts_and_can_be_ended_early(client, asset):
+def test_maintenance_must_end_within_a_year_after_it_starts_and_can_be_ended_early(client, asset):
     now, day = timezone.now(), timedelta(days=1)
-    assert 'id="id_end_error"' in maintain(client, asset, now, now - day).text
+    for end in (now - day, now + 3650 * day):
+        assert 'id="id_end_error"' in maintain(client, asset, now, end).text
     maintain(client, asset, now - day, now + day)
     client.post(f"{ROOT}maintenance/{asset.maintenance.get().pk}/end/")
     assert now < asset.maintenance.get().end < timezone.now()

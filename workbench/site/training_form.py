@@ -10,15 +10,11 @@ from monitoring.engine.detectors import DETECTORS
 from monitoring.engine.episodes import Rules
 from monitoring.engine.layout import Running
 from monitoring.engine.settings import Settings, Target
-from monitoring.engine.times import micros, moment
+from monitoring.engine.times import micros
 from monitoring.models import Asset
 from workbench.forms import CapacityField, DurationField, ReasonField, TimeField, beside
 
 ADAPTIVE = ("assm", "lstm", "transformer")  # named here, because asking a detector would import it
-
-
-def duration(length: int | None) -> timedelta | None:
-    return timedelta(microseconds=length) if length else None
 
 
 class TrainingForm(forms.Form):
@@ -45,18 +41,14 @@ class TrainingForm(forms.Form):
     def __init__(self, data: Any, asset: Asset, settings: Settings) -> None:
         training, target = settings.training, settings.target
         self.asset, self.training, self.before = asset, training, settings
-        initial: dict[str, Any] = {
+        initial = vars(training) | {
             "capacity": f"{target.amount:g} a day" if target and target.kind == "capacity" else "",
             "reason": "" if asset.monitor else "First training",
-            "detector": training.detector,
-            "window": duration(training.window),
-            "train_from": None if training.train_from is None else moment(training.train_from),
-            "train_until": None if training.train_until is None else moment(training.train_until),
             "adapt": training.options.get("adapt", False),
         }
         if running := training.running:
             initial |= {"running_signal": running.signal, "running_when": "above" if running.above else "below"}
-            initial |= {"running_value": running.value, "settle": duration(running.settle)}
+            initial |= {"running_value": running.value, "settle": running.settle or None}
         super().__init__(data, initial=initial)
         signals = [(signal.name, str(signal)) for signal in asset.signals.all()]
         self.fields["running_signal"].choices = [("", "Always running"), *signals]  # type: ignore[attr-defined]

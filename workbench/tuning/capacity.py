@@ -14,7 +14,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from monitoring.engine import thresholds
-from monitoring.engine.times import DAY, Mask, moment
+from monitoring.engine.times import DAY, Mask
 from monitoring.models import Episode, Group, Monitor, ScoreChunk, TrainedModel
 from review.models import Verdict
 from workbench.forms import ReasonForm, beside, posted, status
@@ -49,14 +49,13 @@ class Fleet:
         self.members = list(live_monitors(group).annotate(rows=Sum("model__score_chunks__rows", default=0)))
         self.shared_cut = shared_cut(group)
         self.days = np.array([days_scored(member.model, member.rows) for member in self.members])
-        found = [
-            member.asset.episodes.filter(withdrawn=False, end__gt=moment(member.model.layout.train_until))
-            .exclude(muted=Episode.Muted.MAINTENANCE)
-            .values_list("pk", "severity", "triage__verdict")
-            for member in self.members
-        ]
-        rows = [(*row[:2], row[2] == Verdict.CONFIRMED, owner) for owner, each in enumerate(found) for row in each]
-        table = np.sort(np.array(rows, dtype=EPISODE), order="severity")[::-1]
+        place = {member.asset_id: index for index, member in enumerate(self.members)}
+        found = Episode.objects.filter(monitor__model__in=[member.model_id for member in self.members], withdrawn=False)
+        rows = found.exclude(muted=Episode.Muted.MAINTENANCE).values_list("pk", "severity", "triage__verdict", "asset")
+        confirmed = Verdict.CONFIRMED.value
+        table = np.array(
+            [(*row[:2], row[2] == confirmed, place[row[3]]) for row in rows.order_by("-severity")], EPISODE
+        )
         self.ids, self.severities, self.confirmed, self.owners = (table[name].copy() for name, _ in EPISODE)
         self.rates = 1 / np.maximum(self.days, 1)[self.owners]  # a history under a day counts as a day
         self.cuts = np.array([member.rules.severity_cut for member in self.members])[self.owners]
@@ -75,9 +74,10 @@ class Fleet:
         return self.ids[self.confirmed & self.passes(None) & ~self.passes(cut)].tolist()
 
     def table(self, cut: float | None) -> list[tuple[Monitor, float, float, float]]:
-        """Each asset's days scored, and its episodes a day now and with this cut."""
+        """The busiest assets' days scored, and their episodes a day now and with this cut."""
         rates = (np.bincount(self.owners, self.rates * self.passes(each), len(self.days)) for each in (None, cut))
-        return list(zip(self.members, self.days.tolist(), *(rate.tolist() for rate in rates), strict=True))
+        rows = zip(self.members, self.days.tolist(), *(rate.tolist() for rate in rates), strict=True)
+        return sorted(rows, key=lambda row: -row[2])[:NAMED]
 
     def sweep(self) -> dict[str, Any]:
         cuts = np.linspace(0, self.severities.max(initial=20) + 1, 2 * SWEEP_POINTS).tolist()

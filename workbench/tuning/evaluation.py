@@ -78,7 +78,7 @@ def evaluation(request: Request, slug: str) -> HttpResponse:
     events_known = list(asset.events.all())
     context: dict[str, Any] = {"asset": asset, "one": one, "upload": upload, "lead": lead}
     outcomes: list[Any] = [None] * len(events_known)
-    if asset.monitor:
+    if asset.monitor and asset.monitor.model.scored_until > asset.monitor.model.layout.train_until:
         spans = [event.span for event in events_known]
         context["report"] = report = Report.of(asset.monitor, DAY if length is None else micros(length), spans)
         if request.htmx:

@@ -78,6 +78,8 @@ class PeriodForm(forms.Form):
         start, end = self.cleaned_data.get("start"), self.cleaned_data.get("end")
         if start and end and end < start:
             self.add_error("end", "This is before the start. Choose a later end.")
+        elif start and end and end - start > timedelta(days=366):  # a slip in the year would blind the monitor for good
+            self.add_error("end", "This is over a year after the start. Check the year, or add the period in parts.")
 
 
 class MaintenanceForm(PeriodForm):
@@ -91,7 +93,7 @@ class EventForm(PeriodForm):
 
 class EventsFileForm(ReadingForm):
     file = forms.FileField(help_text="Columns start and end, and perhaps a name.")
-    decimal = None
+    decimal = None  # type: ignore[assignment]
     field_order = ["file"]
 
     def clean_file(self) -> Any:

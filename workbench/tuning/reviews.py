@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Count, F, Min, Q, QuerySet
+from django.db.models import Count, Min, Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
@@ -14,8 +14,9 @@ from monitoring.engine.evaluation import wilson
 from monitoring.models import Asset
 from review import triage
 from review.models import Triage, Verdict
-from workbench.pages import Request, administer
+from workbench.pages import Request, administer, page_of
 
+LATEST = 1000  # reviews that the time to first review is taken from
 OPEN, REVIEWED = Q(state=Triage.State.OPEN), Q(state=Triage.State.REVIEWED)
 COUNTS = {
     **{verdict: Count("pk", filter=REVIEWED & Q(verdict=verdict)) for verdict in Verdict.values},
@@ -50,30 +51,27 @@ class Tally:
         return wilson(self.confirmed, self.reviewed) if self.reviewed else None
 
 
-def quantiles(values: QuerySet, *shares: float) -> list:
-    """Of a sorted query, without fetching it."""
-    count = values.count()
-    return [next(iter(values[(at := int(share * count)) : at + 1]), None) for share in shares]
-
-
 def summary(rows: QuerySet[Triage]) -> dict[str, object]:
     """Waits count from when Sentinel found an episode, which for imported history is long after it happened."""
     triage.wake()
-    [since] = quantiles(rows.filter(OPEN).order_by("queued_at").values_list("queued_at", flat=True), 0.5)
+    tally = Tally.of(rows.aggregate(**COUNTS))
+    since = rows.filter(OPEN).order_by("queued_at").values_list("queued_at", flat=True)[tally.backlog // 2 :].first()
+    latest = rows.exclude(first_reviewed_at=None).order_by("-first_reviewed_at").values("pk")[:LATEST]
+    times = Triage.objects.filter(pk__in=latest).values_list("episode__created_at", "first_reviewed_at")
     # An episode that was found under an existing label never waited.
-    waits = rows.filter(first_reviewed_at__gte=F("episode__created_at"))
-    waits = waits.annotate(wait=F("first_reviewed_at") - F("episode__created_at")).order_by("wait")
+    waits = sorted(reviewed - found for found, reviewed in times if reviewed and reviewed >= found)
     return {
-        "tally": Tally.of(rows.aggregate(**COUNTS)),
+        "tally": tally,
         "median_age": since and timezone.now() - since,
-        "first_review": quantiles(waits.values_list("wait", flat=True), 0.5, 0.9),
+        "first_review": [waits[int(share * len(waits))] if waits else None for share in (0.5, 0.9)],
     }
 
 
 @administer
 def reviews(request: Request) -> HttpResponse:
-    context = summary(Triage.objects.all())
-    counts = {row["asset"]: Tally.of(row) for row in Triage.objects.values("asset").annotate(**COUNTS).order_by()}
-    rows = [(asset, counts[asset.pk]) for asset in Asset.objects.only("name", "slug") if asset.pk in counts]
-    rows.sort(key=lambda row: -row[1].backlog)
-    return render(request, "workbench/tuning/reviews.html", {"reviews": context, "rows": rows})
+    rows = Triage.objects.exclude(asset__in=Asset.objects.exclude(retired_at=None))
+    context = summary(rows)
+    counts = {row["asset"]: Tally.of(row) for row in rows.values("asset").annotate(**COUNTS).order_by()}
+    assets = [(asset, counts[asset.pk]) for asset in Asset.objects.only("name", "slug") if asset.pk in counts]
+    page = page_of(request, sorted(assets, key=lambda row: -row[1].backlog), 100)
+    return render(request, "workbench/tuning/reviews.html", {"reviews": context, "page": page})
