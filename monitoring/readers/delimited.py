@@ -6,8 +6,9 @@ by Arrow as text, or line by line. An oddity therefore slows only its own block.
 
 import csv
 import io
+import re
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import islice
@@ -22,21 +23,26 @@ from monitoring.engine.errors import Refusal
 from monitoring.readers import limits
 from monitoring.readers.blocks import Block, strings
 from monitoring.readers.habits import Habits
-from monitoring.readers.layout import HEAD_ROWS, NUMERIC, NoTable, Row, find_layout
+from monitoring.readers.header import Row, find_layout
+from monitoring.readers.layout import NUMERIC, NoTable, role
 from monitoring.readers.options import ReadOptions
 from monitoring.readers.report import SEPARATORS
 from monitoring.readers.values import commonest_mark, plain, readings_of
 
 BLOCK_BYTES = 4 * 2**20
+HEAD_BYTES = 3 * limits.LINE_BYTES
 FEW_BYTES = 4096  # Arrow starts a thread for each call, which a live batch is too small to repay
 QUOTED_LINES = 20  # a quote still open after so many lines is a stray one
 THREADS = 2
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the first that fits; among all code pages, a lone “°C” passes for Chinese
+HEAD_ROWS = 300
+ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]  # among all code pages, a lone “°C” passes for Chinese
+SPACED = re.compile(r'(?i)"[^"]*"|\S+[-/.]\d+ +\d\d?:\d\d\S*(?: [ap]m\b)?|(?:date|datum) +(?:time|uhrzeit|zeit)\b|\S+')
 
 
-def encoding_of(raw: bytes) -> str:
-    fits = from_bytes(raw, cp_isolation=ENCODINGS, threshold=10)
-    return min((fit.encoding for fit in fits), key=ENCODINGS.index, default=ENCODINGS[-1])
+def decoded(raw: bytes) -> tuple[str, str]:
+    """The text, and its encoding: the first that fits."""
+    fit = min(from_bytes(raw, cp_isolation=ENCODINGS, threshold=10), key=lambda fit: ENCODINGS.index(fit.encoding))
+    return str(fit), fit.encoding
 
 
 def lines_of(text: str) -> list[str]:
@@ -47,7 +53,9 @@ def split(lines: list[str], separator: str) -> Iterator[Row]:
     at = 0
     while at < len(lines):
         cells, taken = lines[at].replace('"', "").split(separator), 1
-        if '"' in lines[at]:
+        if separator == " ":
+            cells = [cell.strip('"') for cell in SPACED.findall(lines[at])] if "\0" not in lines[at] else []
+        elif '"' in lines[at]:
             following = (line + "\n" for line in lines[at : at + QUOTED_LINES])
             reader = csv.reader(following, delimiter=separator, skipinitialspace=True, strict=True)
             with suppress(csv.Error):
@@ -58,47 +66,46 @@ def split(lines: list[str], separator: str) -> Iterator[Row]:
 
 
 def separators_in(lines: list[str]) -> list[str]:
-    """The likeliest first: the one that most lines have."""
+    """The likeliest first: the one that most lines have. Spaces are the last resort."""
     counts = {separator: sum(separator in line for line in lines) for separator in SEPARATORS}
-    return sorted((separator for separator in counts if counts[separator]), key=lambda s: -counts[s]) or [","]
+    return sorted(filter(counts.__getitem__, counts), key=lambda s: (s == " ", -counts[s])) or [","]
 
 
 class Delimited:
     format = "text"
 
-    def __init__(self, opener: Callable[[], IO[bytes]], options: ReadOptions) -> None:
+    def __init__(self, opener: Callable[[], IO[bytes]], options: ReadOptions, known: Collection[str] = ()) -> None:
         self.opener = opener
         with opener() as file:
-            head = file.read(3 * limits.LINE_BYTES)
+            head = file.read(HEAD_BYTES) + file.readline(limits.LINE_BYTES + 2)
             self.size = file.seek(0, io.SEEK_END)
-        if whole := len(head) == self.size:
-            self.encoding = encoding_of(head)
-        else:
-            self.encoding = encoding_of(head[: head.rfind(b"\n") + 1 + (b"\n\0" in head)] or head)
-        self.verbatim = self.encoding == "utf_8" and (whole or b"\n" in head)
-        lines = lines_of(head.decode(self.encoding, errors="replace"))
+        whole = len(head) == self.size
+        text, self.encoding = decoded(head if whole else head[: len(head) // 2 * 2])  # UTF-16 has two bytes a unit
+        self.verbatim = self.encoding == "utf_8" and (whole or "\n" in text)
+        lines = lines_of(text)
         _check_line(max(map(len, lines)))
         lines = lines[: min(len(lines) - (not whole), 10 * HEAD_ROWS)]
         refusals = []
         for self.separator in separators_in(lines[:HEAD_ROWS]):
-            rows = list(islice(split(lines, self.separator), HEAD_ROWS))
             try:
-                self.layout = find_layout(rows, options)
-                break
+                self._fit(list(islice(split(lines, self.separator), HEAD_ROWS)), options, known)
+                return
             except Refusal as refusal:
                 refusals.append(refusal)
-        else:
-            binary = "\0" in lines[0]
-            raise (
-                NoTable("This is not a table in UTF-8 text, a workbook, Parquet, gzip or zip. Export it as CSV.")
-                if binary
-                else refusals[0]
-            )
+        if "\0" in lines[0]:
+            raise NoTable("This is not a table in UTF-8 text, a workbook, Parquet, gzip or zip. Export it as CSV.")
+        raise refusals[0]
+
+    def _fit(self, rows: list[Row], options: ReadOptions, known: Collection[str]) -> None:
+        self.layout = find_layout(rows, options, known)
         widths = Counter(len(cells) for line, cells in rows if line >= self.layout.first_line and any(cells))
         self.width = len(self.layout.names)
         self.usual_width = max(self.width, widths.most_common(1)[0][0] if widths else 0)
         short = sum(count for width, count in widths.items() if 1 < width < self.width)
         self.ragged = short >= max(2, widths.total() / 4)  # a writer that drops empty cells at the end of a line
+        timed = role(self.layout.names[self.layout.time[0]]) == "time"
+        if self.separator == " " and (not timed or self.ragged or widths[self.width] * 2 <= widths.total()):
+            raise NoTable("Spaces do not split this into a time column and readings. Export it as CSV.")
 
     def blocks(self, habits: Habits) -> Iterator[Block]:
         layout = self.layout
@@ -156,7 +163,7 @@ class Delimited:
 
     def _parse(self, raw: bytes, numeric: list[int], mark: str) -> tuple[Iterable[Block], int]:
         names = [str(i) for i in range(self.usual_width)]
-        for typed in (numeric, []) if len(raw) > FEW_BYTES else ():
+        for typed in (numeric, []) if len(raw) > FEW_BYTES and self.separator != " " else ():
             try:
                 table = pa.csv.read_csv(
                     pa.BufferReader(raw),
@@ -182,7 +189,7 @@ class Delimited:
             if len(lines) == len(table) and all(extra.null_count == len(table) for extra in columns[self.width :]):
                 return [Block(lines, columns[: self.width])], int(count)
             break
-        texts = lines_of(raw.decode(encoding_of(raw), errors="replace"))
+        texts = lines_of(decoded(raw)[0])
         return self._by_line(texts), len(texts)
 
     def _by_line(self, lines: list[str]) -> Iterator[Block]:

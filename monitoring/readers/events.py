@@ -11,11 +11,12 @@ from monitoring.engine.times import DAY, SECOND, Span, Times
 from monitoring.readers import limits
 from monitoring.readers.archives import unpacked
 from monitoring.readers.blocks import strings
-from monitoring.readers.delimited import encoding_of, lines_of, separators_in, split
+from monitoring.readers.delimited import decoded, lines_of, separators_in, split
 from monitoring.readers.habits import Habits
-from monitoring.readers.layout import Row, clean_name, role
+from monitoring.readers.header import Row
+from monitoring.readers.layout import clean_name, role
 from monitoring.readers.options import ReadOptions
-from monitoring.readers.spellings import is_date, read_stamps
+from monitoring.readers.spellings import YEAR, is_date, read_stamps
 from monitoring.readers.zones import Clock, zone_named
 
 SUFFIX = r"([ _]?(at|time|date|datetime|timestamp))?( ?\(.*\)|[ _]utc)?"
@@ -23,7 +24,6 @@ START = re.compile(rf"(?i)(\w+[ _])?(start|started|begin|beginn|from|von|début)
 END = re.compile(rf"(?i)(\w+[ _])?(end|ended|stop|finish|until|to|bis|ende|fin){SUFFIX}")
 NOT_EVENTS = "Check that this is a list of events."
 NAME = re.compile(r"(?i)name|event|type|title|failure|fault|label|description")
-YEAR = 365 * DAY
 
 
 def parse_time(text: str, options: ReadOptions) -> int:
@@ -79,8 +79,7 @@ def _candidates(path: Path) -> Iterator[list[Row]]:
     with unpacked(path) as members:
         for member in members:
             limits.check(member.path.stat().st_size, limits.BODY_BYTES, "The size of the file in bytes", NOT_EVENTS)
-            raw = member.path.read_bytes()
-            lines = lines_of(raw.decode(encoding_of(raw), errors="replace"))
+            lines = lines_of(decoded(member.path.read_bytes())[0])
             limits.check(len(lines), limits.EVENTS, "The number of lines", NOT_EVENTS)
             yield from (list(split(lines, separator)) for separator in separators_in(lines))
 

@@ -13,7 +13,7 @@ from monitoring.engine.errors import Refusal
 from monitoring.readers import limits
 from monitoring.readers.blocks import Block, texts
 from monitoring.readers.habits import Habits
-from monitoring.readers.layout import find_layout
+from monitoring.readers.header import find_layout
 from monitoring.readers.options import ReadOptions
 
 
@@ -60,9 +60,9 @@ def _simple(column: pa.Array) -> pa.Array:
 
 
 def _shown(column: pa.Array) -> pa.Array:
-    return (column.cast(pa.timestamp("s"), safe=False) if pa.types.is_timestamp(column.type) else column).cast(
-        pa.string()
-    )
+    if pa.types.is_timestamp(column.type):
+        column = column.cast(pa.timestamp("s", column.type.tz and "UTC"), safe=False)
+    return column.cast(pa.string())
 
 
 @contextmanager

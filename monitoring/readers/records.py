@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,8 @@ from monitoring.engine.errors import Refusal
 from monitoring.readers import limits
 from monitoring.readers.blocks import Block, arrow, strings
 from monitoring.readers.habits import Habits
-from monitoring.readers.layout import NoTable, find_layout
+from monitoring.readers.header import find_layout
+from monitoring.readers.layout import NoTable
 from monitoring.readers.options import ReadOptions
 
 ENVELOPES = ("readings", "metrics", "data", "rows", "records", "values", "signals", "fields")
@@ -33,7 +34,7 @@ def is_json(start: bytes) -> bool:
 class Records:
     format, separator = "JSON", ""
 
-    def __init__(self, raw: bytes, options: ReadOptions) -> None:
+    def __init__(self, raw: bytes, options: ReadOptions, known: Collection[str] = ()) -> None:
         records = [record for document in _documents(raw) for record in _unwrapped(document)]
         if not all(isinstance(record, dict) for record in records):
             raise Refusal(f"A JSON record is not an object. {SHAPE}")
@@ -52,7 +53,7 @@ class Records:
         limits.check_columns(len(names))
         limits.check(len(names) * len(rows), 2 * limits.FRAME_CELLS, "Records times keys", "Send smaller batches.")
         head = [(number, [_text(row.get(name)) for name in names]) for number, row in numbered[:30]]
-        self.layout = find_layout([(0, names), *head], options, headed=True)
+        self.layout = find_layout([(0, names), *head], options, known, headed=True)
         columns = [_column([row.get(name) for row in rows]) for name in names]
         self.block = Block(np.array([number for number, _ in numbered]), columns)
 

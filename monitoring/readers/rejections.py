@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from monitoring.engine.errors import Refusal
-from monitoring.readers.layout import SPREADSHEET_DAMAGE, Layout
+from monitoring.readers.layout import Layout
 from monitoring.readers.options import folded
 from monitoring.readers.report import Report
-from monitoring.readers.spellings import DESTROYED, NO_TIME
+from monitoring.readers.spellings import DESTROYED, NO_TIME, SPREADSHEET_DAMAGE
 
 PATIENCE = 100_000  # rejected rows before a file is judged without reading it to its end
 

@@ -10,7 +10,7 @@ from monitoring.engine.frame import Frame
 from monitoring.engine.times import Times
 
 LISTED = 50
-SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
+SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 
 
 @dataclass

@@ -5,6 +5,7 @@ reads those digits for the whole group, so any spelling, or mixture of them, is 
 """
 
 import re
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -16,10 +17,11 @@ import pyarrow.compute as pc
 
 from monitoring.engine.errors import Refusal
 from monitoring.engine.times import BEGINNING, DAY, HOUR, MINUTE, SECOND, Floats, Mask, Times
-from monitoring.readers.blocks import arrow, distinct, filled
+from monitoring.readers.blocks import arrow, distinct, filled, texts
 from monitoring.readers.habits import Habits
 
 NO_TIME = BEGINNING
+YEAR = 365 * DAY
 MONTH_NAMES = (
     "jan ene,feb fév,mar mär mrz,apr avr abr,may mai mei,jun juin,jul juil,aug aoû ago,sep,oct okt,nov,dec dez déc"
 )
@@ -34,8 +36,8 @@ SHAPE = re.compile(
     (?: [-t_,:\ ]{0,3} (?P<hour>00?)
         (?: (?P<colon>[-:.h\ ]?) (?P<minute>00|(?<!0)0)
             (?: (?P=colon) (?P<second>00|(?<!0)0) (?:[.,:] (?P<fraction>0{1,6}) 0*)? )? )?
-        (?: (?:\ |\xe2\x80\xaf|\xc2\xa0)? (?P<half>[ap])\.?m\.? )?
-        (?:\ uhr)? \ ? (?P<zone>z|[a-z]{3,4})? \ ? (?:%b)? (?:\ ?(?:utc|\[[a-z_/]+\]))? )?
+        (?: (?:\ |\xe2\x80\xaf|\xc2\xa0)? (?P<half>[ap])\.?m\b\.? )?
+        (?:\ uhr)? \ ? (?P<zone>z|[a-z]{3,4}|[a-z]+/[a-z_/]+)? \ ? (?:%b)? (?:\ ?(?:utc|\[[a-z_/]+\]))? )?
     [\s"'\0]*"""
     % (MONTH, MONTH, OFFSET),
     re.VERBOSE,
@@ -45,7 +47,17 @@ ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?(Z|[-+]\d
 NUMBER = re.compile(r"\d+([.,]\d*)?([eE].*)?")
 COUNT = re.compile(r"\s*0{5,19}(?:[.,]0*)?(?:[eE]\+?00?)?\s*|\s*0\.0{7,}[eE]\+?00?\s*")
 DESTROYED = re.compile(r"(\S+ )?\d\d?:\d\d[.,]\d|\d[.,]\d{1,6}E\+\d\d|#{3,}")  # 41:01.0, 1.71463E+12, #####
+SPREADSHEET_DAMAGE = (
+    "is what a spreadsheet leaves of a timestamp when it saves the cell as shown: the date or the hour is lost."
+    " Export the data again from its source, without saving it from a spreadsheet."
+)
 SERIAL_OF_1970 = 25_569
+REORDERED = [  # spellings that SHAPE reads once their parts are moved
+    (r"^\w{3} (\w{3}) +(\d\d?) (\d\d:\d\d:\d\d)( \w+)? (\d{4})$", r"\1 \2 \5 \3\4"),  # C's and Java's
+    (r"^(\d\d?:\d\d[\d:.]*(?: [AP]M)?),? (\d+[-/.]\w+[-/.]\d+)$", r"\2 \1"),  # the time of day first
+    (r"^(.* GMT[-+]\d{4}) \(.*\)$", r"\1"),  # JavaScript's
+    (r"^L?DT#(.*)$", r"\1"),  # a PLC's
+]
 
 
 @dataclass
@@ -53,14 +65,29 @@ class Stamps:
     times: Times  # NO_TIME where unreadable
     local: Mask  # which still need a zone
     spelling: str = ""
-    zone_names: dict[str, Mask] = field(default_factory=dict)  # "cest": the rows that say so
+    zone_names: dict[str, Mask] = field(default_factory=dict)  # "CEST": the rows that say so
 
 
 def is_date(text: str) -> bool:
     """Whether it is written as a date; a bare number never is."""
+    return _date_parts(text) is not None
+
+
+def is_local(text: str) -> bool:
+    """Whether it is written as a date, with no zone or offset."""
+    return bool((match := _date_parts(text)) and not match["zone"] and not match["sign"])
+
+
+def _date_parts(text: str) -> re.Match[bytes] | None:
     if not 5 < len(text) < 80 or NUMBER.fullmatch(text):
-        return False
-    return _parts(text.encode(errors="replace").translate(ZEROS)) is not None
+        return None
+    if moves := _reordering(text):
+        text = re.sub(*moves, text)
+    return _parts(text.encode(errors="replace").translate(ZEROS))
+
+
+def _reordering(text: str) -> tuple[str, str] | None:
+    return next((moves for moves in REORDERED if re.match(moves[0], text)), None)
 
 
 def is_count(text: str) -> bool:
@@ -87,6 +114,8 @@ def read_stamps(column: pa.Array, lines: Times, habits: Habits) -> Stamps:
         with suppress(pa.ArrowInvalid):
             stamps = read_stamps(column.cast(pa.timestamp("us", "UTC" if iso[1] else None)), lines, habits)
             return Stamps(stamps.times, stamps.local, "year-month-day")
+    if moves := next(filter(None, map(_reordering, texts(column[:3]))), None):
+        column = pc.replace_substring_regex(pc.ascii_trim_whitespace(column), *moves)
     return _from_text(column, lines, habits)
 
 
@@ -149,7 +178,8 @@ def _from_text(column: pa.Array, lines: Times, habits: Habits) -> Stamps:
         if match["sign"] or match["zone"] in (b"z", b"utc", b"gmt"):
             stamps.local[rows] = False
         elif match["zone"]:
-            stamps.zone_names.setdefault(match["zone"].decode(), np.zeros(len(column), dtype=bool))[rows] = True
+            name = column[rows[0]].as_py().encode()[slice(*match.span("zone"))].decode()
+            stamps.zone_names.setdefault(name, np.zeros(len(column), dtype=bool))[rows] = True
         stamps.times[rows] = np.where(times == NO_TIME, NO_TIME, times + shift)
         stamps.spelling = written if "a" in part else "year-month-day"
     return stamps
@@ -188,22 +218,29 @@ def _order(
         return f"Line {lines[row]}: “{column[row].as_py().strip()}”"
 
     day_first, month_first = (a > 12) & (a <= 31) & (b <= 12), (b > 12) & (b <= 31) & (a <= 12)
-    if day_first.any() or month_first.any():
-        habits.learn("day_first", bool(day_first.sum() >= month_first.sum()))
+    gaps = {match["gap"][:1] for _, match, _ in groups}
     if (c < 100).all() and not month_first.any():
         # In 24-05-02, 24-05-03 it is the last number that moves on from one day to the next.
         moves = np.diff(a) != 0, np.diff(b) != 0, np.diff(c) != 0
         if (moved := moves[0] | moves[1] | moves[2]).any():
             habits.learn("year_first", bool((moves[2] & ~moves[0])[moved].mean() > 0.5))
-        if habits.ask("year_first", False):
+        # Slashes and dots have the year last, unless that makes it a very old one.
+        open_to_both = 12 < a[0] <= time.gmtime().tm_year % 100 and 0 < c[0] <= (31 if gaps == {b"-"} else 9)
+        doubt = (
+            f"{first(a == a[0])} could have the year or the day first, and no other date in the file settles it."
+            " Write the year in full, or give --day-first."
+        )
+        if habits.ask("year_first", False, doubt if open_to_both and "day_first" not in habits.known else ""):
             return "year-month-day"
+    if day_first.any() or month_first.any():
+        habits.learn("day_first", bool(day_first.sum() >= month_first.sum()))
     if (a == b).all():
         return "month-day-year" if habits.known.get("day_first") is False else "day-month-year"
     doubt = (
         f"{first(a != b)} could have the day or the month first, and no other date in the file settles it."
         " Say which, with --day-first or --month-first."
     )
-    dotted = all(match["gap"].startswith(b".") for _, match, _ in groups)  # nobody writes 12.31.2024
+    dotted = gaps == {b"."}  # nobody writes 12.31.2024
     answer = habits.ask("day_first", True, "" if dotted or not ((a <= 12) & (b <= 12)).any() else doubt)
     if (wrong := month_first if answer else day_first).any():
         raise Refusal(

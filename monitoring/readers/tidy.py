@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from monitoring.engine.errors import Refusal
 from monitoring.engine.frame import BAD, Frame
-from monitoring.engine.times import DAY, MINUTE, Floats, Mask, Times
+from monitoring.engine.times import MINUTE, SECOND, Floats, Mask, Times
 from monitoring.readers import limits
 from monitoring.readers.blocks import Block, arrow, distinct, flags, strings, texts
 from monitoring.readers.habits import Habits
@@ -19,13 +19,12 @@ from monitoring.readers.layout import Layout, clean_name
 from monitoring.readers.options import ReadOptions, folded
 from monitoring.readers.rejections import PATIENCE, Rejections
 from monitoring.readers.report import Report
-from monitoring.readers.spellings import read_stamps
+from monitoring.readers.spellings import YEAR, read_stamps
 from monitoring.readers.values import TEXT, bad_quality, numbers
 from monitoring.readers.zones import Clock, zone_named
 
-YEAR = 365 * DAY
 LABELS = {"label", "anomaly", "class", "changepoint", "att_flag", "attack", "event"}
-SPLIT = "Give each its own asset or signal names, or merge them on purpose with --ignore {}."
+SPLIT = "Give each its own asset or signal names, or merge them with --ignore {}. If it is a sensor, rename it."
 
 
 @dataclass
@@ -51,6 +50,8 @@ class Tidier:
         self.report.header_line, self.report.time_column = layout.header_line, layout.time_name
         self.report.left_out |= layout.left_out
         self.report.units |= layout.units
+        if layout.tag is None and layout.unit is not None and len(layout.signals) == 1:
+            self.report.units[layout.names[layout.signals[0]]] = clean_name(layout.sample[0][layout.unit][:40])
 
     def frames(self, block: Block) -> Iterator[Frame]:
         layout = self.layout
@@ -71,7 +72,7 @@ class Tidier:
             names = [clean_name(word) for word in texts(words)]
             tags = {tag: code for code, tag in enumerate(dict.fromkeys(names))}
             codes = np.array([tags[name] for name in names])[spellings]
-            yield from self._long(block, layout.time, layout.signals[0], list(tags), codes)
+            yield from self._long(block, layout.time, layout.signals, list(tags), codes)
 
     def finish(self) -> None:
         report = self.report
@@ -120,13 +121,15 @@ class Tidier:
                     column.take(arrow(rows)) if i in (signal, own) else column for i, column in enumerate(block.columns)
                 ]
                 name = re.sub(r" ValueY$", "", self.layout.names[signal])
-                yield from self._long(Block(block.lines[rows], columns), [own], signal, [name], np.zeros_like(rows))
+                yield from self._long(Block(block.lines[rows], columns), [own], [signal], [name], np.zeros_like(rows))
 
     def _long(
-        self, block: Block, time_columns: list[int], value: int, tags: list[str], codes: Times
+        self, block: Block, time_columns: list[int], columns: list[int], tags: list[str], codes: Times
     ) -> Iterator[Frame]:
         times, keep = self._times(block, time_columns, tags, codes)
-        values = self._values(block, value).copy()
+        values = np.full(len(times), np.nan)
+        for column in columns:
+            values = np.where(np.isnan(values), self._values(block, column), values)
         self.seen.update(map(folded, tags) if self.options.ignore else ())
         order = np.flatnonzero(keep)
         order = order[np.argsort(codes[order].astype(np.uint16), kind="stable")]
@@ -151,7 +154,6 @@ class Tidier:
         if not keep.any():
             return
         self._check_devices(block, keep, tags, codes)
-        self.readings += int(keep.sum())
         yield from self._pivoted(block, np.flatnonzero(keep), times, values, tags, codes)
 
     def _pivoted(
@@ -174,19 +176,16 @@ class Tidier:
                 matrix.ravel()[cells[order[last]]] = values[rows[order[last]]]
                 self._conflicts(block, rows[order], clashes, times, 0.6)
             self.report.accept(len(rows), stored)
+            self.readings += stored
             yield Frame(instants, dict(zip((tags[code] for code in np.flatnonzero(present)), matrix, strict=True)))
 
     def _times(self, block: Block, columns: list[int], tags: list[str], codes: Times) -> tuple[Times, Mask]:
         """Each row's instant, and which rows have one."""
-        column = block.columns[columns[0]]
-        if len(columns) > 1:
-            date, *clock = (pc.ascii_trim_whitespace(block.columns[i].cast(pa.string())) for i in columns)
-            if any(":" in row[columns[0]] or len(row[columns[1]]) > 18 for row in self.layout.sample[:5]):
-                # A spreadsheet pads a date with midnight, and a time of day with its day zero.
-                date = pc.replace_substring_regex(date, r"[ T]00:00:00[.0]*$", "")
-                clock[0] = pc.replace_substring_regex(clock[0], r"^\d{4}-\d\d-\d\d ", "")
-            column = pc.binary_join_element_wise(date, *clock, strings([" "])[0])
-        stamps = read_stamps(column, block.lines, self.habits)
+        stamps = read_stamps(column := self._joined(block, columns), block.lines, self.habits)
+        if (milliseconds := self.layout.milliseconds) is not None:
+            extra = self._values(block, milliseconds)
+            rows = (extra >= 0) & (extra < 1000) & (stamps.times % SECOND == 0)
+            stamps.times = stamps.times + np.where(rows, extra * 1000, 0).astype(np.int64)
         latest = time.time_ns() // 1000 + limits.FUTURE
         # A logger that has lost its clock starts again from 1970.
         earliest = YEAR if np.count_nonzero(stamps.times > 10 * YEAR) * 2 >= len(column) else -69 * YEAR
@@ -203,6 +202,21 @@ class Tidier:
             self.report.time_spelling = stamps.spelling
             self.report.zone = str(self.clock.zone) if stamps.local[keep].any() else "as written"
         return times, keep
+
+    def _joined(self, block: Block, columns: list[int]) -> pa.Array:
+        """A time that stands in several columns, as one text."""
+        if len(columns) == 1:
+            return block.columns[columns[0]]
+        parts = [pc.ascii_trim_whitespace(block.columns[i].cast(pa.string())) for i in columns]
+        if zoned := columns[-1] == self.layout.zone:  # a bare number is hours from UTC; of minutes, the sign is unsure
+            parts[-1] = pc.replace_substring_regex(parts[-1], r"^(\d\d?)$", r"+\1")
+            parts[-1] = pc.replace_substring_regex(parts[-1], r"^-?\d{3}$|^[-+]([2-9]\d|1[5-9])$", r"(\0)")
+        padded = any(":" in row[columns[0]] or len(row[columns[1]]) > 18 for row in self.layout.sample[:5])
+        if padded and len(parts) - zoned > 1:
+            # A spreadsheet pads a date with midnight, and a time of day with its day zero.
+            parts[0] = pc.replace_substring_regex(parts[0], r"[ T]00:00:00[.0]*$", "")
+            parts[1] = pc.replace_substring_regex(parts[1], r"^\d{4}-\d\d-\d\d ", "")
+        return pc.binary_join_element_wise(*parts, strings([" "])[0])
 
     def _values(self, block: Block, signal: int) -> Floats:
         names = self.layout.names
@@ -236,7 +250,7 @@ class Tidier:
             named = texts(words)
             for pair in np.unique(codes[keep].astype(np.int64) * len(named) + devices[keep]).tolist():
                 tag, device = tags[pair // len(named)], named[pair % len(named)]
-                key = tag if len(self.layout.devices) == 1 else f"{tag} by {name}"
+                key = f"{tag} by {name}"
                 if device and (first := self.report.origins.setdefault(key, device)) != device:
                     what = f"“{tag}” comes" if tag else "The readings come"
                     raise Refusal(f"{what} from more than one “{name}”: {first} and {device}. {SPLIT.format(name)}")

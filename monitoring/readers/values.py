@@ -22,7 +22,8 @@ STATES = (
     "enabled/disabled high/low ein/aus ja/nein wahr/falsch vrai/faux oui/non marche/arrêt verdadero/falso"
 )
 WORDS = {word: float(not off) for pair in STATES.split() for off, word in enumerate(pair.split("/"))}
-WORDS |= dict.fromkeys(["", "null", "none", "(null)", "\\n", "na", "-", "--", "---", "–", "—"], np.nan)
+MISSING = ("", "null", "none", "(null)", "undefined", "\\n", "na", "-", "--", "---", "–", "—")
+WORDS |= dict.fromkeys(MISSING, np.nan)
 ERROR = re.compile(r"^[#?*]|^[+-]?(nan|inf|infinity|∞|n/a)$|bad|err|fail|invalid|time ?out|no data|offline|i/o|range")
 UNIT = r"%|°[cf]?|[mk]?(?:bar|pa|[vaw]|wh|hz)|psi[ag]?|rpm|ppm|[mc]m|mm/s|m3/h|l/(?:s|min|h)"
 NUMBER = re.compile(rf"([-+(]?) ?(\d[\d.,' ]*?|[.,]\d+)(e[-+]?\d+)?([-)]?) ?({UNIT})?")
@@ -33,7 +34,13 @@ SPELLED = {
 TYPOGRAPHY = str.maketrans("−–’", "--'", '"\0')
 
 GOOD_QUALITY = re.compile(r"^(good|ok\b|valid|normal|true|gut\b|bon|g$)")
-BAD_QUALITY = re.compile(r"^(bad|uncertain|questionable|invalid|err|fail|not |false|stale|schlecht|[bu]$)")
+BAD_QUALITY = re.compile(
+    r"^(bad|uncertain|questionable|invalid|err|fail|not (good|ok|valid|conn|avail)|false|stale|schlecht|[bu]$)"
+    r"|comm ?(fail|err)|time ?out|no data"
+)
+# Unlike “true” or “normal”, these never describe the machine.
+ONLY_QUALITY = re.compile(r"good|bad|uncertain|questionable|(in)?valid|ok\b|gut\b|schlecht|192$")
+OPC_DA_GOOD = (128, *range(192, 220))  # 128 is WinCC's
 
 
 def plain(word: str) -> str:
@@ -112,12 +119,22 @@ def _usable(column: pa.Array) -> Floats:
     return np.where(fine | flags(column.is_null()), values, BAD)
 
 
+def says_quality(mark: str) -> bool:
+    return bool(ONLY_QUALITY.match(mark))
+
+
+def is_quality_code(mark: str) -> bool:
+    """Whether OPC or a percentage could have this number for a quality."""
+    code = _code(mark)
+    return isinstance(code, int) and (code in (1, *OPC_DA_GOOD) or (code % 4 == 0 and code < 256) or abs(code) >= 2**30)
+
+
 def bad_quality(column: pa.Array, name: str, lines: Times, habits: Habits, live: bool) -> Mask:
     """Which rows are marked anything but good, in words or by an OPC code. An empty mark is good."""
     words, codes = distinct(column)
     marks = [_code(plain(word)) for word in texts(words)]
     numeric = {mark for mark in marks if isinstance(mark, int)}
-    if any(mark == 100 or 192 <= mark <= 219 for mark in numeric):
+    if any(mark in (100, *OPC_DA_GOOD) for mark in numeric):
         habits.learn("zero is good", False)  # OPC DA, or percent good
     elif any(abs(mark) >= 2**30 for mark in numeric):
         habits.learn("zero is good", True)  # OPC UA
@@ -128,19 +145,21 @@ def bad_quality(column: pa.Array, name: str, lines: Times, habits: Habits, live:
             return not mark or bool(
                 GOOD_QUALITY.search(mark) if "qual" in name.lower() else not BAD_QUALITY.search(mark)
             )
+        if re.search("(?i)valid|good", name) and mark in (0, 1):
+            return bool(mark)
         if mark == 0:
             doubt = (
                 f"Line {lines[np.argmax(codes == marks.index(0))]}: a “{name}” of 0 is good in OPC UA and bad in"
                 " OPC DA, and no other code settles it. Write Good or Bad, or leave the column out with --ignore."
             )
             return habits.ask("zero is good", True, doubt if live or 1 in numeric else "")
-        return mark == 100 or 192 <= mark <= 219 or (mark == 1 and "zero is good" not in habits.known)
+        return mark in (100, *OPC_DA_GOOD) or (mark == 1 and "zero is good" not in habits.known)
 
     bad = ~np.array([good(mark) for mark in marks], dtype=bool)[codes]
     if not bad.all():
         habits.learn("any good", True)
-    elif not live and not any(BAD_QUALITY.search(str(mark)) for mark in marks):
-        doubt = f"“{name}” never says Good, but “{marks[0]}”. If it is no quality, leave it out with --ignore."
+    elif not live and (unknown := [mark for mark in marks if not BAD_QUALITY.search(str(mark))]):
+        doubt = f"“{name}” never says Good, but “{unknown[0]}”. If it is no quality, leave it out with --ignore."
         habits.ask("any good", True, doubt)
     return bad
 

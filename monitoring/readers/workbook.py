@@ -13,6 +13,14 @@ from pathlib import Path
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 
+def spelt(cell: object) -> object:
+    """A number, so that it neither passes for thousands nor, if whole, hints at the decimal mark of text cells."""
+    if type(cell) is not float:
+        return cell
+    text = repr(cell).removesuffix(".0")
+    return text + "0" if text[-4:-3] == "." else text
+
+
 def write_sheets(workbook: Path, folder: Path) -> list[str]:
     with workbook.open("rb") as file:
         book = CalamineWorkbook.from_filelike(file)
@@ -24,7 +32,7 @@ def write_sheets(workbook: Path, folder: Path) -> list[str]:
     for number, name in enumerate(names):
         with (folder / str(number)).open("w", encoding="utf-8", newline="") as out:
             if (sheet := book.get_sheet_by_name(name)).start:
-                csv.writer(out).writerows(sheet.iter_rows(preserve_errors=True))
+                csv.writer(out).writerows(map(spelt, row) for row in sheet.iter_rows(preserve_errors=True))
     return names
 
 

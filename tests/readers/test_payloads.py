@@ -1,12 +1,13 @@
 import json
-from datetime import UTC, datetime
+from datetime import datetime
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from monitoring.engine.errors import Refusal
-from monitoring.engine.times import micros
+from monitoring.engine.times import MINUTE, micros
 from monitoring.readers import ReadOptions, Report, read_payload
 from tests.readers.conftest import Result
 
@@ -92,11 +93,30 @@ def test_a_word_for_a_known_signal_is_a_bad_reading():
     assert send({"time": AT, "bar": "Calibrating", "shift": "night"}, signals=["bar"]).values == {"bar": ["bad"]}
 
 
-def test_a_live_time_in_the_repeated_hour_is_the_one_nearest_to_now(monkeypatch):
-    for hour in 6, 7:
-        now = micros(datetime(2023, 11, 5, hour, 31, tzinfo=UTC))
-        monkeypatch.setattr("time.time_ns", lambda now=now: now * 1000)
-        assert send("time,a\n2023-11-05 01:30,1", timezone="America/Chicago").times == [f"2023-11-05T0{hour}:30:00Z"]
+def test_a_known_signal_stays_one_in_a_batch_too_short_to_show_it():
+    assert send({"time": AT, "seq": 3, "station": 2}, signals=["seq", "station"]).values == {"seq": [3], "station": [2]}
+
+
+@pytest.mark.parametrize(
+    ("arrival", "walls", "first"),
+    [
+        ("06:31", ["01:30"], "06:30"),
+        ("07:10", ["01:30"], "06:30"),
+        ("07:31", ["01:30"], "07:30"),
+        ("07:11", ["00:50", "01:10"], "05:50"),
+        ("23:00", ["01:50", "02:10"], "07:50"),
+        ("08:10", ["01:30"], None),
+    ],
+)
+def test_a_live_time_in_the_repeated_hour_is_placed_for_certain_or_refused(monkeypatch, arrival, walls, first):
+    monkeypatch.setattr("time.time_ns", lambda: micros(datetime.fromisoformat(f"2023-11-05T{arrival}Z")) * 1000)
+    batch = [{"time": f"2023-11-05 {wall}", "a": 1} for wall in walls]
+    if first:
+        result = send(batch, timezone="America/Chicago")
+        assert result.times[0] == f"2023-11-05T{first}:00Z" and np.ptp(result.frame.times) <= 20 * MINUTE
+    else:
+        with pytest.raises(Refusal, match="happened twice"):
+            send(batch, timezone="America/Chicago")
 
 
 @pytest.mark.parametrize(

@@ -29,6 +29,8 @@ def hourly(spelling, start, count, step=timedelta(hours=1)):
         *("22. Mai 2024 15:04", "2024年5月22日 15:04", "20240522T150400Z", "20240522 150400", "20240522150400"),
         *("202405221504", "1716390240", "1716390240.000", "1716390240000", "1716390240000000", "1716390240000000000"),
         *("45434.627777777778", "45434,627778", "45434.62778", "'2024-05-22 15:04:00", "1.71639024E+09"),
+        *("Wed May 22 15:04:00 UTC 2024", "Wed May 22 15:04:00 2024", "15:04:00 22/05/2024", "DT#2024-05-22-15:04:00"),
+        *("Wed May 22 2024 17:04:00 GMT+0200 (Central European Summer Time)", "2024-05-22 17:04 Europe/Berlin"),
     ],
 )
 def test_every_spelling_gives_the_same_instant(read, text):
@@ -56,11 +58,39 @@ def test_any_time_reads_back_as_it_was_written(read, times, spelling):
         "date,timestamp,flow\n2024-05-22,2024-05-22 15:04:00,1",
         "Time (UTC+2),flow\n2024-05-22 17:04,1",
         ",flow\n2024-05-22 15:04,1",
+        "Local time,UTC time,flow\n2024-05-22 17:04,2024-05-22 15:04,1",
+        "Date,Time,AM/PM,flow\n5/22/2024,3:04:00,PM,1",
+        "time,flow,offset\n2024-05-22 17:04,1,+02:00",
+        "Date,Time,utc_offset,flow\n2024-05-22,10:04,-5,1",
+        "time,timezone,flow\n2024-05-22 11:04,America/New_York,1",
+        "time,timezone,flow\n2024-05-22T15:04Z,America/New_York,1",
+        "time,tz_offset,flow\n1716390240,120,1",
     ],
 )
 def test_the_time_is_found_wherever_it_stands(read, content):
     result = read(content)
     assert (result.times, result.values) == (["2024-05-22T15:04:00Z"], {"flow": [1]})
+
+
+def test_milliseconds_may_stand_in_a_column_of_their_own(read):
+    result = read("Date,Time,Millitm,flow\n05/22/2024,15:04:00,5,1\n05/22/2024,15:04:00,600,2")
+    assert (result.frame.times % 10**6).tolist() == [5_000, 600_000] and result.values == {"flow": [1, 2]}
+
+
+def test_a_temperature_or_a_duration_is_no_part_of_the_time(read, refusal):
+    result = read("Date,T,Time,flow\n2024-05-22,12.50,15:04:00,1")
+    assert (result.times, result.values) == (["2024-05-22T15:04:00Z"], {"T": [12.5], "flow": [1]})
+    assert read("Date,T\n2024-05-22,12.50").values == {"T": [12.5]}
+    assert "No time column" in refusal("runtime,flow\n45001,1\n45002,2")
+
+
+def test_an_offset_in_minutes_is_refused_since_writers_disagree_on_its_sign(refusal):
+    assert "-120" in refusal("time,tz_offset,flow\n2024-05-22 17:04,-120,1")
+
+
+def test_one_day_with_a_short_year_at_either_end_is_refused_until_the_order_is_given(read, refusal):
+    assert "year or the day first" in refusal(table("24-05-02 07:00", "24-05-02 07:01"))
+    assert read(table("24-05-02 07:00"), day_first=True).times == ["2002-05-24T07:00:00Z"]
 
 
 def test_midnight_may_be_a_bare_date_or_24_00(read):
@@ -107,10 +137,16 @@ def test_a_file_that_starts_in_the_repeated_hour_and_never_repeats_is_refused(re
     assert "happened twice" in refusal(table("2023-11-05 01:30", "2023-11-05 01:40"), timezone="America/Chicago")
 
 
+def test_shuffled_rows_in_the_repeated_hour_are_refused(refusal):
+    times = [f"2023-11-05 {time}" for time in ("00:00", "01:40", "01:10", "01:50", "01:20", "02:00", "03:00")]
+    assert "happened twice" in refusal(table(*times), timezone="America/Chicago")
+
+
 def test_an_abbreviation_is_read_only_with_its_zone(read, refusal):
     content = table("2023-10-29 02:30 CET", "2023-10-29 02:30 CEST")
     assert read(content, timezone="Europe/Berlin").values == {"flow": [1, 0]}
     assert "--timezone" in refusal(content)
+    assert "--timezone" in refusal(table("2024-05-22 10:04", header="Date-Time (CDT)"))
 
 
 def test_a_logger_without_summer_time_takes_a_fixed_offset(read):

@@ -76,7 +76,7 @@ def test_only_good_quality_gives_a_reading(read, qualities, values):
     assert read(long(*qualities)).values == {"a": values}
 
 
-@pytest.mark.parametrize("qualities", [[1, 0], ["Bueno", "Bueno"], [3, 3]])
+@pytest.mark.parametrize("qualities", [[1, 0], ["Bueno", "Bueno"], ["Bueno", "Bad"], [3, 3]])
 def test_a_quality_that_cannot_be_understood_is_refused(read, refusal, qualities):
     assert "--ignore" in refusal(long(*qualities))
     assert read(long(*qualities), ignore=("quality",)).values == {"a": [5, 5]}
