@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from monitoring.engine.errors import Refusal
 from monitoring.readers import limits
-from monitoring.readers.layout import NUMERIC, Layout, NoTable, assign_roles, clean_name, role
+from monitoring.readers.layout import NUMERIC, Layout, NoReadings, NoTable, assign_roles, clean_name, role
 from monitoring.readers.options import ReadOptions
 from monitoring.readers.spellings import DESTROYED, SPREADSHEET_DAMAGE, is_count, is_date, is_local
 
@@ -134,20 +134,28 @@ def _why_not(rows: list[Row]) -> Refusal:
             return Refusal(f"Line {line}: the time “{damaged}” {SPREADSHEET_DAMAGE}")
     for at, (_, header) in enumerate(rows):
         for column, name in enumerate(header):
-            if len(header) > 1 and (role(name) == "time" or TIMELY.match(name)):
+            if len(header) > 1 and (role(name) == "time" or (TIMELY.match(name) and at + 1 < len(rows))):
                 if at + 1 == len(rows):
-                    return NoTable("The file has a header but no rows of readings. Export it again.")
+                    return _why_no_rows(header, alone=at == 0)
                 line, cells = rows[min(at + 2, len(rows) - 1)]
                 return NoTable(
                     f"Line {line}: “{''.join(cells[column : column + 1])[:80]}” in “{name}” is not a date and time."
                     " Write times in full, such as 2024-05-02 07:00:00, not as elapsed time or time of day."
                 )
+    if len(rows[0][1]) == 1 and role(rows[0][1][0]) == "time" and all(len(cells) == 1 for _, cells in rows):
+        return NoReadings("The file has times but no column of readings. Export it again.")
     if len(rows[0][1]) > 1 and any(map(is_date, rows[0][1])):
         return NoTable("The file has no header. Add a first line that names each column, such as time,pressure.")
     return NoTable(
         "No time column was found. Sentinel needs a header, a column of dates and times, and a column of readings,"
         " separated by commas, semicolons, tabs, bars or spaces."
     )
+
+
+def _why_no_rows(header: list[str], alone: bool) -> Refusal:
+    if any(NUMERIC.fullmatch(cell) or re.search(r"\d\d:\d\d:|\d{9}", cell) for cell in header):
+        return NoTable("The header and the readings share one line. With curl, send them by --data-binary, not -d.")
+    return (NoReadings if alone else NoTable)("The file has a header but no rows of readings. Export it again.")
 
 
 def _names(header: list[str], above: list[str]) -> list[str]:

@@ -47,6 +47,10 @@ class NoTable(Refusal):
     """Not readings at all. An archive or workbook may hold such parts beside those that are."""
 
 
+class NoReadings(NoTable):
+    """A table with nothing in it, which a feed may send."""
+
+
 @dataclass
 class Layout:
     header: list[str]  # as written
@@ -101,7 +105,8 @@ def assign_roles(layout: Layout, options: ReadOptions, known: Collection[str]) -
     }
     _find_long(layout, roles, cells)
     long = layout.tag is not None
-    roles = {i: "" if names[i] in known and not long and kind != "ignored" else kind for i, kind in roles.items()}
+    if not long:
+        roles |= {i: "" for i, kind in roles.items() if names[i] in known and kind not in ("ignored", "value")}
     shared, own = _quality(roles, names, cells, long)
     tags = cells[layout.tag] if layout.tag is not None else ("",) * len(cells[0])
     taken = {layout.tag, *layout.signals, *own.values(), shared}

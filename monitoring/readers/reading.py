@@ -17,9 +17,9 @@ from monitoring.readers import limits
 from monitoring.readers.archives import Member, unpacked
 from monitoring.readers.delimited import Delimited
 from monitoring.readers.habits import Habits
-from monitoring.readers.layout import NoTable, clean_name
+from monitoring.readers.layout import NoReadings, NoTable, clean_name
 from monitoring.readers.options import ReadOptions
-from monitoring.readers.records import NoRecords, Records, is_json
+from monitoring.readers.records import Records, is_json
 from monitoring.readers.report import Report
 from monitoring.readers.tidy import Tidier
 
@@ -52,7 +52,7 @@ def read_payload(
     try:
         as_json = "json" in content_type.lower() or is_json(body[:64])
         table = Records(body, options, signals) if as_json else Delimited(lambda: io.BytesIO(body), options, signals)
-    except NoRecords:
+    except NoReadings:
         return Frame()
     report.format, report.separator = table.format, table.separator
     tidier = Tidier(options, report, Habits.of(options), live=True, signals=dict.fromkeys(signals))

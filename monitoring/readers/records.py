@@ -13,18 +13,15 @@ from monitoring.readers import limits
 from monitoring.readers.blocks import Block, arrow, strings
 from monitoring.readers.habits import Habits
 from monitoring.readers.header import find_layout
-from monitoring.readers.layout import NoTable
+from monitoring.readers.layout import NoReadings
 from monitoring.readers.options import ReadOptions
 
 ENVELOPES = ("readings", "metrics", "data", "rows", "records", "values", "signals", "fields")
+KEPWARE = {"t": "timestamp", "id": "tag", "v": "value", "q": "quality"}
 SHAPE = 'Send objects such as {"time": "2024-05-02T07:00:00Z", "pressure": 8.1}, alone or in a list.'
 # Whole numbers as floats, so that one of a thousand digits is merely too large.
 DECODER = json.JSONDecoder(parse_int=float)
 SPACE = re.compile(r"\s*")
-
-
-class NoRecords(NoTable):
-    """An empty list, which a feed may send."""
 
 
 def is_json(start: bytes) -> bool:
@@ -47,7 +44,7 @@ class Records:
             for row in (_from_telegraf(record) if telegraf else [_flat(record)])
         ]
         if not numbered:
-            raise NoRecords(f"The JSON holds no readings. {SHAPE}")
+            raise NoReadings(f"The JSON holds no readings. {SHAPE}")
         rows = [row for _, row in numbered]
         names = list(dict.fromkeys(name for row in rows for name in row))
         limits.check_columns(len(names))
@@ -99,6 +96,8 @@ def _unwrapped(document: Any) -> list[Any]:
 
 
 def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    if record.keys() - {"timestamp"} == KEPWARE.keys() and not prefix:
+        return {name: record[key] for key, name in KEPWARE.items()}
     flat: dict[str, Any] = {}
     for key, value in record.items():
         if isinstance(value, dict):

@@ -87,7 +87,7 @@ def _date_parts(text: str) -> re.Match[bytes] | None:
 
 
 def _reordering(text: str) -> tuple[str, str] | None:
-    return next((moves for moves in REORDERED if re.match(moves[0], text)), None)
+    return next((moves for moves in REORDERED if re.match(moves[0], text[:80])), None)
 
 
 def is_count(text: str) -> bool:

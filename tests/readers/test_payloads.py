@@ -37,6 +37,7 @@ def metric(fields, name="plant", timestamp=AT, **tags):
         json.dumps(ROW) + "\n" + json.dumps(ROW),
         {"ts": AT * 1000, "values": {"bar": "8.125", "on": 1}},
         [{"time": AT, "tag": "bar", "value": 8.125}, {"time": AT, "tag": "on", "value": True}],
+        {"timestamp": 1, "values": [{"id": n, "v": ROW[n], "q": True, "t": AT * 1000} for n in ("bar", "on")]},
         metric({"bar": 8.125, "on": True, "mode": "auto"}),
         {"metrics": [metric({"bar": 8.125}, timestamp=AT * 10**9), metric({"value": 1}, "on", timestamp=TIME)]},
     ],
@@ -75,6 +76,8 @@ def test_two_series_never_share_a_signal_within_a_batch_or_across_batches():
         [{"time": TIME, "bar": None}],
         [{"time": TIME, "tag": "bar", "value": None}],
         {"metrics": []},
+        "time,bar\n",
+        {"time": TIME},
         [],
     ],
 )
@@ -95,6 +98,7 @@ def test_a_word_for_a_known_signal_is_a_bad_reading():
 
 def test_a_known_signal_stays_one_in_a_batch_too_short_to_show_it():
     assert send({"time": AT, "seq": 3, "station": 2}, signals=["seq", "station"]).values == {"seq": [3], "station": [2]}
+    assert send({"time": AT, "value": 3, "status": "Bad"}, signals=["value"]).values == {"value": ["bad"]}
 
 
 @pytest.mark.parametrize(
@@ -125,6 +129,8 @@ def test_a_live_time_in_the_repeated_hour_is_placed_for_certain_or_refused(monke
         ('{"time": 1714633200, "bar": }', "line 1, column 29"),
         ([1, 2], "not an object"),
         ({"bar": 1}, "No time column"),
+        ({"bar": 1, "note": "timeout"}, "No time column"),
+        (f"time,bar{TIME},8.1", "--data-binary"),
         ([ROW, ROW | {"time": "2124-01-01T00:00:00Z"}], "future"),
         ({"time": AT, "tag": "a", "value": 1, "quality": 0}, "Good or Bad"),
         ({"time": [AT, AT + 1], "bar": [1, 2]}, "not a date"),
