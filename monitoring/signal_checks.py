@@ -8,7 +8,7 @@ from django.db import transaction
 from django.dispatch import receiver
 
 from monitoring import imports
-from monitoring.engine.frame import Frame
+from monitoring.engine.frame import Frame, merge
 from monitoring.engine.layout import Kind, Layout, SignalSpec
 from monitoring.engine.quality import Habits, habits_of, stuck_runs
 from monitoring.engine.times import micros, moment
@@ -28,14 +28,19 @@ def survey_length(layout: Layout) -> int:
     return int(SURVEY_CELLS / sum(1 / (spec.cadence or layout.width) for spec in layout.signals))
 
 
-def readings(asset: Asset, until: int, length: int) -> Frame:
-    return imports.history(asset, until - length, until).between(until - length, until)
+def readings(asset: Asset, until: int, length: int) -> dict[str, Frame]:
+    """Each signal's valid readings apart, since signals that share no times would make one huge, empty table."""
+    parts: dict[str, list[Frame]] = {}
+    for frame in imports.history(asset, until - length, until).frames(until - length, until):
+        for name, values in frame.columns.items():
+            parts.setdefault(name, []).append(frame.only([name]).take(np.isfinite(values)))
+    return {name: merge(frames) for name, frames in parts.items()}
 
 
 def learn_habits(asset: Asset, layout: Layout) -> dict[str, Habits]:
-    frame = readings(asset, layout.train_until, min(survey_length(layout), layout.train_until - layout.train_from + 1))
-    analogue = [spec for spec in layout.modelled if spec.kind == Kind.ANALOGUE and spec.name in frame.columns]
-    habits = {spec.name: habits_of(spec.clean(frame[spec.name])) for spec in analogue}
+    seen = readings(asset, layout.train_until, min(survey_length(layout), layout.train_until - layout.train_from + 1))
+    analogue = [spec for spec in layout.modelled if spec.kind == Kind.ANALOGUE and spec.name in seen]
+    habits = {spec.name: habits_of(spec.clean(seen[spec.name][spec.name])) for spec in analogue}
     return {name: each for name, each in habits.items() if each.limit <= LONGEST_LIMIT}
 
 
@@ -45,9 +50,10 @@ def allowance(spec: SignalSpec, layout: Layout, asset: Asset) -> int:
 
 
 def findings(asset: Asset, layout: Layout, habits: dict[str, Habits], until: int, length: int) -> Iterator[Finding]:
-    frame = readings(asset, until, length)
+    seen = readings(asset, until, length)
     for spec in layout.modelled:
-        values = spec.clean(frame.columns.get(spec.name, np.full(len(frame), np.nan)))
+        frame = seen.get(spec.name, Frame())
+        values = spec.clean(frame.columns.get(spec.name, np.empty(0)))
         valid = frame.times[np.isfinite(values)]
         latest = int(valid[-1]) if len(valid) else until - length
         if until - latest > allowance(spec, layout, asset):
@@ -56,9 +62,9 @@ def findings(asset: Asset, layout: Layout, habits: dict[str, Habits], until: int
             for run in stuck_runs(frame.times, values, habits[spec.name]):
                 if run.last == latest:
                     yield spec.name, Trouble.STUCK, run.first, run.value
-    for name in frame.columns.keys() - {spec.name for spec in layout.signals}:
-        if len(valid := frame.times[np.isfinite(frame[name])]):
-            yield name, Trouble.NEW, int(valid[0]), None
+    for name in seen.keys() - {spec.name for spec in layout.signals}:
+        if len(seen[name]):
+            yield name, Trouble.NEW, int(seen[name].times[0]), None
 
 
 def check(asset: Asset, model: TrainedModel, until: int) -> None:

@@ -43,7 +43,7 @@ class DurationField(forms.CharField):
     def to_python(self, value: Any) -> Any:
         text = super().to_python(self.prepare_value(value))
         try:
-            return timedelta(microseconds=0 if text == "0" else parse_duration(text)) if text else None
+            return timedelta(microseconds=parse_duration(text)) if text else None
         except Refusal as refusal:
             raise forms.ValidationError(str(refusal)) from refusal
 

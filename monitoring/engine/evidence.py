@@ -30,13 +30,17 @@ class Deviation:
 
 
 def top_features(windows: Frame, layout: Layout) -> list[tuple[int, float]]:
-    """The column and share of each top signal's largest feature, from an episode's scored windows."""
-    weights = blame(windows["score"], windows["deviations"].astype(np.float64))
-    largest: dict[str, int] = {}
-    for column in np.argsort(-weights, kind="stable"):
-        largest.setdefault(layout.features[column].signal, int(column))
-    columns = list(largest.values())
-    shares = weights[columns] / (weights[columns].sum() or 1)
+    """Each top signal's share, and the column of the feature to show for it, from an episode's scored windows."""
+    deviations = windows["deviations"].astype(np.float64)
+    weights = blame(windows["score"], deviations)
+    # A step shows in its first window as a spread or a slope; the feature that deviates throughout says more.
+    lasting = (deviations / np.maximum(deviations.sum(axis=1, keepdims=True), 1e-300)).sum(axis=0)
+    signals: dict[str, list[int]] = {}
+    for column in np.argsort(-weights, kind="stable").tolist():
+        signals.setdefault(layout.features[column].signal, []).append(column)
+    largest = weights[[own[0] for own in signals.values()]]
+    shares = largest / (largest.sum() or 1)
+    columns = [max(own, key=lasting.__getitem__) for own in signals.values()]
     top = list(zip(columns, shares.tolist(), strict=True))[:TOP_SIGNALS]
     return [(column, share) for column, share in top if share > 0 and (share >= LEAST_SHARE or column == columns[0])]
 

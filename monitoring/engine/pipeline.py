@@ -12,7 +12,7 @@ from monitoring.engine.features import NO_LABELS, Labels, State
 from monitoring.engine.frame import Frame, merge
 from monitoring.engine.history import History
 from monitoring.engine.layout import Layout, plan
-from monitoring.engine.model import Model
+from monitoring.engine.model import MIN_WINDOWS, Model
 from monitoring.engine.settings import Settings, Training
 from monitoring.engine.thresholds import resolve
 from monitoring.engine.times import Span, covered, iso
@@ -42,6 +42,13 @@ def train(
     fitted = usable(windows, layout)
     left_out = [*labels.contested, *(Span(start, end + layout.width - 1) for start, end in maintenance)]
     fitted = fitted.take(~covered(fitted.ends, left_out))
+    if len(fitted) < MIN_WINDOWS <= len(windows):
+        stopped, whole = ((windows["state"] == state).sum() for state in (WindowState.STOPPED, WindowState.SCORED))
+        raise Refusal(
+            f"Too little data to train on: {MIN_WINDOWS} windows are needed, and of the range's {len(windows):,}, "
+            f"{len(windows) - stopped - whole:,} lack readings, {stopped:,} fail the running condition and "
+            f"{whole - len(fitted):,} are maintenance or disputed. Choose another training range, or mend the cause."
+        )
     model = Model.fit(fitted, training.detector, labels=labels, seed=training.seed, options=training.options)
     windows["state"][windows["state"] == WindowState.SCORED] = WindowState.TRAINING
     return layout, model, unscored(windows)

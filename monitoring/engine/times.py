@@ -62,6 +62,8 @@ def covered(times: Times, spans: list[Span] | tuple[Span, ...]) -> Mask:
 
 
 def parse_duration(text: str) -> int:
+    if text.strip() == "0":
+        return 0
     match = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) *(ms|[a-z]+?)s?", text.strip().lower())
     if not match or match[2] not in SPELLINGS:
         raise Refusal(f"“{text}” is not a duration. Give a number and a unit, such as 30s, 5min, 2h or 1d.")

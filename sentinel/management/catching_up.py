@@ -3,6 +3,7 @@
 import threading
 
 from django.db import connection
+from django.template.defaultfilters import pluralize
 
 from monitoring import monitors, worker
 from monitoring.engine.times import format_duration, iso
@@ -31,9 +32,9 @@ def catch_up(asset: Asset) -> str:
     if not (monitor := asset.monitor):
         _, lacking = monitors.still_needs(asset) or (1, "other settings: give them to `sentinel configure`")
         return f"{asset.slug}: {asset.readings:,} readings stored. To train, it needs {lacking}."
-    layout = monitor.model.layout
+    layout, count = monitor.model.layout, asset.episodes.filter(withdrawn=False).count()
     return (
-        f"{asset.slug}: {asset.readings:,} readings, {asset.episodes.filter(withdrawn=False).count():,} episodes. "
+        f"{asset.slug}: {asset.readings:,} readings, {count:,} episode{pluralize(count)}. "
         f"Monitor {monitor}: {monitor.model.training.detector}, {format_duration(layout.width)} windows, "
-        f"trained until {iso(layout.train_until)}, threshold {monitor.rules.threshold:.3g}."
+        f"trained until {iso(layout.train_until)}, threshold {monitor.rules.threshold:.4g}."
     )

@@ -46,6 +46,17 @@ def test_a_load_gives_an_episode_for_each_fault_with_its_signal_out_of_range(ass
     assert all(not top["low"] <= top["actual"] <= top["high"] for top in tops)
 
 
+def test_a_step_inside_a_window_is_described_by_its_level():
+    asset = plants.load(frame=plants.readings(faults=[("pressure", 90.04, 92, 3.0)]))
+    assert standing(asset)[0].deviations[0]["statistic"] in ("mean", "last")
+
+
+def test_a_training_range_lost_to_maintenance_is_refused_with_that_cause(asset):
+    asset.maintenance.create(start=moment(hour(0)), end=moment(hour(48)), reason="Overhaul")
+    with pytest.raises(Refusal, match="576 are maintenance"):
+        configure(asset, training={"seed": 1})
+
+
 def test_an_episode_keeps_its_identity_through_a_threshold_change_and_a_rollback(asset):
     before, first_version = standing(asset), asset.monitor
     configure(asset, threshold=1e6)

@@ -33,7 +33,7 @@ class Command(base.SiteCommand):
         if not asset.monitor:
             raise Refusal(f"{asset.slug} has no trained monitor yet. Load more readings, or run `sentinel configure`.")
         spans = [span for span, _ in read_events(events, base.reading_options(options))] if events else None
-        report = Report.of(asset.monitor, 0 if lead == "0" else parse_duration(lead), spans)
+        report = Report.of(asset.monitor, parse_duration(lead), spans)
         if as_json:
             self.stdout.write(json.dumps(report.as_json(), indent=2))
             return

@@ -22,6 +22,8 @@ class Command(SiteCommand):
     def handle(self, *args: Any, asset: str | None, out: Path | None, **options: Any) -> None:
         ending = out.suffix[1:].lower() if out else ""
         format: Any = options["format"] or (ending if ending in export.MEDIA_TYPES else "csv")
+        if not options["format"] and ending in ("xlsx", "xls", "json", "gz", "zip"):
+            raise Refusal(f"Sentinel does not write .{ending} files. Use .csv, .jsonl or .parquet, or give --format.")
         if format == "parquet" and not out and sys.stdout.isatty():
             raise Refusal("Parquet is not text. Give a file with --out.")
         parts = export.stream(None if asset is None else assets.get(asset), options["per"], format)
