@@ -15,7 +15,6 @@ from monitoring.engine.times import HOUR, MINUTE, micros
 from monitoring.models import Asset, AuditEntry, Maintenance
 from monitoring.readers import Report
 from review import labels, shelves
-from review.templatetags.display import phrase
 from tests import plants
 from workbench.notifications import messages
 from workbench.notifications.delivery import deliver_due, post_problems
@@ -77,8 +76,7 @@ def test_a_fault_that_began_during_an_outage_and_goes_on_is_announced_once(hook,
         deliver_due()
     [message] = hook.received
     assert message["title"].startswith("compressor: ")
-    top = feed.asset.episodes.get().deviations[0]  # which of its features leads depends on the minute of the clock
-    assert top["signal"] == "pressure" and f"ongoing\n{phrase(top)}\n" in message["message"]
+    assert "ongoing\npressure 1" in message["message"]
     assert message["message"].endswith(f"http://plant.test/episodes/{feed.asset.episodes.get().pk}/")
 
 

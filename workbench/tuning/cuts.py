@@ -20,7 +20,8 @@ def live_monitors(group: Group) -> QuerySet[Monitor]:
 
 def shared_cut(group: Group | None) -> float | None:
     """None if its monitored assets differ, or it has none."""
-    cuts = set(live_monitors(group).values_list("rules_json__severity_cut", flat=True)) if group else set()
+    stored = live_monitors(group).values_list("rules_json", flat=True) if group else []
+    cuts = {rules["severity_cut"] for rules in stored}
     return cuts.pop() if len(cuts) == 1 else None
 
 
