@@ -90,7 +90,7 @@
   }
 
   function leave(url) {
-    sessionStorage.warnings = JSON.stringify([...document.querySelectorAll("#toasts .warning > span")].map((each) => each.textContent));
+    if (toast?.isConnected && toast.matches(".warning")) sessionStorage.warning = toast.firstElementChild.textContent;
     if (!undosWaiting) return new Promise(() => location.assign(url)); // busy until the page has gone
   }
 
@@ -112,6 +112,7 @@
     failure.lastElementChild.textContent = why;
   }
 
+  /** One message at a time, so that they never pile up over the episode's heading. */
   function say(text, level) {
     toast?.remove();
     return (toast = App.toast(text, level));
@@ -124,8 +125,7 @@
     sessionStorage.removeItem(draftName());
     const button = Object.assign(document.createElement("button"), { className: "small", textContent: "Undo" });
     button.addEventListener("click", () => undo(answer.action));
-    say(answer.summary, "success").firstElementChild.after(button);
-    if (answer.warning) App.toast(answer.warning, "warning");
+    say(answer.warning || answer.summary, answer.warning ? "warning" : "success").firstElementChild.after(button);
     await go(answer.next, answer.count);
     refreshSimilar(article.querySelector("[data-similar]"));
   }

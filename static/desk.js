@@ -68,8 +68,8 @@
   document.addEventListener("visibilitychange", news);
   addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
-  for (const warning of JSON.parse(sessionStorage.warnings ?? "[]")) App.toast(warning, "warning");
-  sessionStorage.removeItem("warnings");
+  if (sessionStorage.warning) App.toast(sessionStorage.warning, "warning");
+  sessionStorage.removeItem("warning");
 
   // Nobody judges an episode this fast, so a second verdict within it is a slip of the finger.
   const DOUBLE_PRESS = 250;

@@ -64,7 +64,7 @@ def test_an_open_page_is_told_that_its_episode_was_withdrawn(client, asset):
 
 def test_an_episode_at_the_end_of_a_file_is_not_called_ongoing(client, db):
     asset = plants.load(frame=plants.readings(62))
-    assert "Not over" in client.get("/").text
+    assert "End of data" in client.get("/").text
     Asset.objects.filter(pk=asset.pk).update(fed_at=timezone.now())
     assert "Ongoing" in client.get("/").text
 
