@@ -46,7 +46,7 @@ class SiteCommand(Command):
 
     def prepare(self) -> None:
         from django.conf import settings
-        from django.db import OperationalError, connection
+        from django.db import DatabaseError, connection
         from django.db.migrations.executor import MigrationExecutor
         from filelock import FileLock
 
@@ -55,7 +55,7 @@ class SiteCommand(Command):
                 executor = MigrationExecutor(connection)
                 if executor.migration_plan(executor.loader.graph.leaf_nodes()):
                     call_command("migrate", verbosity=0, skip_checks=True)
-        except OperationalError as error:
+        except DatabaseError as error:
             raise Refusal(f"The database cannot be opened: {error}") from error
 
 
