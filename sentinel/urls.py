@@ -15,9 +15,7 @@ for pattern in api_urls[0]:
 urlpatterns = [
     path("", include("review.urls")),
     path("", include("review.evidence.urls")),
-    path("manage/", include("workbench.site.urls")),
-    path("manage/", include("workbench.tuning.urls")),
-    path("manage/notifications/", include("workbench.notifications.urls")),
+    path("manage/", include("workbench.urls")),
     path("", include("sentinel.people")),
     path("accounts/login/", auth.LoginView.as_view(), name="login"),
     path("accounts/logout/", auth.LogoutView.as_view(), name="logout"),

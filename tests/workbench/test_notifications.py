@@ -76,7 +76,7 @@ def test_a_fault_that_began_during_an_outage_and_goes_on_is_announced_once(hook,
         deliver_due()
     [message] = hook.received
     assert message["title"].startswith("compressor: ")
-    assert "ongoing\npressure 1" in message["message"]
+    assert "ongoing\npressure: 11, expected" in message["message"]
     assert message["message"].endswith(f"http://plant.test/episodes/{feed.asset.episodes.get().pk}/")
 
 
