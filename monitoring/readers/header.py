@@ -15,9 +15,10 @@ Row: TypeAlias = tuple[int, list[str]]  # a line number and its stripped cells
 
 TIMELY = re.compile(r"time|date|zeit|datum|stamp|epoch|utc|fecha|hora|heure|tijd", re.IGNORECASE)
 DURATION = re.compile(r"(?i)(run|running|up|down|cycle|life|elapsed|operating|lauf|betriebs)[ _-]?(time|zeit)")
-ZONE = re.compile(r"(time|utc|gmt|tz)[ _]?(zone|offset)|tz(_cd)?|zeitzone", re.IGNORECASE)
-OFFSET_OR_ZONE = re.compile(r"(UTC|GMT)?[-+]\d\d:\d\d|(Africa|America|Asia|Australia|Europe|Pacific)/\S+")
-MILLISECONDS = re.compile(r"msecs?|milli(tm|s|secs?|seconds?)", re.IGNORECASE)
+ZONE = re.compile(r"(?i)time[ _]?zone|(utc|gmt|tz|zone)[ _]?offset|tz_cd|zeitzone")
+MAYBE_ZONE = re.compile(r"(?i)tz|zone|(time[ _]?)?offset")  # or a torque, or part of a furnace
+ZONE_CELL = re.compile(r"(UTC|GMT)?[-+]\d\d:\d\d|UTC|[A-Z]{1,2}[SDE]T|(A\w+a|Europe|Pacific)/\S+")
+MILLISECONDS = re.compile(r"(?i)ms(ecs?)?|milli(tm|s|secs?|seconds?)")
 EPOCH = re.compile(r"1\d{9}(\d{3})*(\.\d+)?")
 PLAIN_CLOCK = re.compile(r"\d\d?:\d\d\b.*")
 CLOCK = re.compile(r"(1899-12-3\d |1900-01-01 |1970-01-01 )?\d\d?[:.]\d\d\b.*|\d{6}")
@@ -110,9 +111,9 @@ def _complete_time(layout: Layout, options: ReadOptions) -> None:
             continue
         if follows and cell.upper() in ("AM", "PM"):
             halves = [i]
-        elif follows and (MILLISECONDS.fullmatch(name) or (name.lower() == "ms" and len(layout.time) > 1)):
-            layout.milliseconds = i
-        elif ZONE.fullmatch(name) or (name.lower() in ("zone", "offset") and OFFSET_OR_ZONE.fullmatch(cell)):
+        elif follows and MILLISECONDS.fullmatch(name) and name != layout.names[-1]:
+            layout.milliseconds = i if all(re.fullmatch(r"\d{1,3}", row[i]) for row in layout.sample[:10]) else None
+        elif ZONE.fullmatch(name) or (MAYBE_ZONE.fullmatch(name) and ZONE_CELL.fullmatch(cell)):
             if local and cell and "utc" not in layout.time_name.lower():
                 zones = [i]
             else:

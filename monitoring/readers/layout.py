@@ -30,7 +30,7 @@ ROLES = {  # names in lower case, without spaces, punctuation or a bracketed uni
     "(is)?(good|valid)|validity",
     "unit": "(eng|engineering)?units?(abbreviation)?|uom|einheit",
     "device": "(serial|device|asset|machine|equipment|site|station|plant|meter|logger|well)(id|name|no|number)|"
-    "serial|device|asset|machine|equipment|site|station|plant|unitid|location|measurement",
+    "serial|device|asset|machine|equipment|site|station|plant|unitid|seriennummer",
     "row number": r"unnamed0.*|row(id|no|number)?|index(level0)?|\w*ndx|idx|id|nr|record(id|no)?|seq(uence)?|sno|#",
     "label": "normalattack|attacklab(le|el).*",
     "remark": "comments?|notes?|remarks?|description|kommentar|bemerkung",
@@ -40,6 +40,7 @@ CALLED_QUALITY = re.compile(r"qual|integrity", re.IGNORECASE)
 NUMERIC = re.compile(r"[-+−(]?[.,]?\d[\d.,' ]*([eE][-+]?\d+)?[-)]?")
 FRACTION = re.compile(r"[-+−]?\d*[.,]0*[1-9]\d*([eE][-+]?\d+)?")
 WHOLE = re.compile(r"-?\d+([.,]0*)?")
+IDENTIFIER = re.compile(r"(?i).+(id|no|number|name)$")
 UUID = re.compile(r"[0-9a-fA-F-]{24,36}")
 
 
@@ -109,6 +110,7 @@ def assign_roles(layout: Layout, options: ReadOptions, known: Collection[str]) -
         roles |= {i: "" for i, kind in roles.items() if names[i] in known and kind not in ("ignored", "value")}
     shared, own = _quality(roles, names, cells, long)
     tags = cells[layout.tag] if layout.tag is not None else ("",) * len(cells[0])
+    times = list(zip(*(cells[i] for i in layout.time), tags, strict=True))
     taken = {layout.tag, *layout.signals, *own.values(), shared}
     for i, kind in roles.items():
         if i in taken:
@@ -116,15 +118,16 @@ def assign_roles(layout: Layout, options: ReadOptions, known: Collection[str]) -
         name, wordy = names[i], _wordy(cells[i])
         if kind == "unit" and (long or wordy):
             layout.unit = i
-        elif (kind == "tag" and (long or wordy or name.lower().endswith("id"))) or (
-            not kind and wordy and _takes_turns(name, cells[i], tags)
-        ):
+        elif kind == "tag" and (long or wordy or name.lower().endswith("id")):
             kind = "device"
+        elif not kind and name not in known:
+            numbered = not layout.devices and (long or i < max(roles)) and _numbers_sources(cells[i], times)
+            kind = "device" if numbered or (wordy and _takes_turns(name, cells[i], tags)) else ""
         if kind == "unnamed":
             layout.left_out |= {f"column {i + 1}": "no name"} if any(cells[i]) else {}
         elif not long and i != layout.unit and kind in ("", "value", "quality", "tag", "unit"):
             layout.signals.append(i)
-            layout.others += [i] if kind in ("tag", "unit") or wordy else []
+            layout.others += [i] if role(name) in ("tag", "unit", "device") or wordy else []
         else:
             layout.left_out[name] = kind or "not part of a long table"
             layout.devices += [i] if kind in ("device", "unit") else []
@@ -132,9 +135,9 @@ def assign_roles(layout: Layout, options: ReadOptions, known: Collection[str]) -
     layout.quality = ({} if shared is None else dict.fromkeys(layout.signals, shared)) | own
     if not layout.signals:
         raise NoTable(f"There is no column of readings beside “{layout.time_name}”. Check the header and --ignore.")
-    times = sorted(layout.time + [i for i in roles if roles[i] == "another time"])
-    if len(layout.time) == 1 and len(times) > 1 and [i + 1 for i in times] == layout.signals:
-        layout.own_time = {i + 1: i for i in times}
+    clocks = sorted(layout.time + [i for i in roles if roles[i] == "another time"])
+    if len(layout.time) == 1 and len(clocks) > 1 and [i + 1 for i in clocks] == layout.signals:
+        layout.own_time = {i + 1: i for i in clocks}
         layout.left_out = {name: why for name, why in layout.left_out.items() if why != "another time"}
 
 
@@ -144,7 +147,9 @@ def _role_in_fact(name: str, cells: Cells) -> str:
         return "another time"
     if kind == "time":
         return "" if len(name) <= 2 else "another time"  # T and TS are temperatures too
-    if kind in ("row number", "device", "remark", "tag", "unit") and _measured(cells):
+    if name == "_measurement":  # InfluxDB's
+        return "device"
+    if kind in ("row number", "device", "remark", "tag", "unit") and _measured(cells) and not IDENTIFIER.match(name):
         return ""
     if name.lower() == "id" and not UUID.fullmatch(cells[0]) and (_wordy(cells) or not _counts(cells)):
         return "tag"
@@ -175,6 +180,13 @@ def _takes_turns(name: str, cells: Cells, tags: Cells) -> bool:
     turns = [a != b for (one, a), (other, b) in pairwise(by_tag) if one == other]
     few = len(set(cells)) * 3 <= len(cells)
     return few and len(turns) >= 5 and sum(turns) >= 0.9 * len(turns) and not re.search("(?i)day|shift|month", name)
+
+
+def _numbers_sources(cells: Cells, times: list[Cells]) -> bool:
+    """Whether every time has one row for each of the same few whole numbers."""
+    sources, instants = len(set(cells)), len(set(times))
+    grid = min(sources, instants) > 1 and sources * instants <= 1.2 * len(cells)
+    return grid and len(set(zip(times, cells, strict=True))) == len(cells) and all(map(WHOLE.fullmatch, cells))
 
 
 def _find_long(layout: Layout, roles: dict[int, str], cells: list[Cells]) -> None:

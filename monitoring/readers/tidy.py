@@ -11,12 +11,13 @@ import pyarrow.compute as pc
 
 from monitoring.engine.errors import Refusal
 from monitoring.engine.frame import BAD, Frame
-from monitoring.engine.times import MINUTE, SECOND, Floats, Mask, Times
+from monitoring.engine.times import SECOND, Floats, Mask, Times
 from monitoring.readers import limits
 from monitoring.readers.blocks import Block, arrow, distinct, flags, strings, texts
 from monitoring.readers.habits import Habits
 from monitoring.readers.layout import Layout, clean_name
 from monitoring.readers.options import ReadOptions, folded
+from monitoring.readers.overlaps import check_devices, collapsed, count_conflicts, later_wins
 from monitoring.readers.rejections import PATIENCE, Rejections
 from monitoring.readers.report import Report
 from monitoring.readers.spellings import YEAR, read_stamps
@@ -24,7 +25,6 @@ from monitoring.readers.values import TEXT, bad_quality, numbers
 from monitoring.readers.zones import Clock, zone_named
 
 LABELS = {"label", "anomaly", "class", "changepoint", "att_flag", "attack", "event"}
-SPLIT = "Give each its own asset or signal names, or merge them with --ignore {}. If it is a sensor, rename it."
 
 
 @dataclass
@@ -100,14 +100,16 @@ class Tidier:
         }
         if not keep.any():
             return
-        self._check_devices(block, keep, [""], codes)
+        check_devices(block, self.layout, self.report, keep, [""], codes)
         frame = Frame(times[rows], columns)
         count = len(frame)
         if (frame.times[1:] <= frame.times[:-1]).any():
             order = np.argsort(frame.times, kind="stable")
-            frame, clashes = _collapsed(frame.take(order))
+            frame, clashes = collapsed(frame.take(order))
             runs = np.mean(times[1:] == times[:-1]) > 0.4  # as against a second export pasted under the first
-            self._conflicts(block, np.flatnonzero(keep)[order], clashes, times, 0.4 if runs else 0.6)
+            count_conflicts(
+                block, self.layout, self.report, np.flatnonzero(keep)[order], clashes, times, 0.4 if runs else 0.6
+            )
         self.report.accept(count, len(frame))
         self.readings += count * len(columns)
         yield frame
@@ -153,7 +155,7 @@ class Tidier:
             keep &= ~empty
         if not keep.any():
             return
-        self._check_devices(block, keep, tags, codes)
+        check_devices(block, self.layout, self.report, keep, tags, codes)
         yield from self._pivoted(block, np.flatnonzero(keep), times, values, tags, codes)
 
     def _pivoted(
@@ -172,9 +174,9 @@ class Tidier:
             matrix.ravel()[cells] = values[rows]
             if (stored := int(np.count_nonzero(~np.isnan(matrix)))) < len(rows):
                 order = np.argsort(cells, kind="stable")
-                last, clashes = _later_wins(cells[order], values[rows[order]])
+                last, clashes = later_wins(cells[order], values[rows[order]])
                 matrix.ravel()[cells[order[last]]] = values[rows[order[last]]]
-                self._conflicts(block, rows[order], clashes, times, 0.6)
+                count_conflicts(block, self.layout, self.report, rows[order], clashes, times, 0.6)
             self.report.accept(len(rows), stored)
             self.readings += stored
             yield Frame(instants, dict(zip((tags[code] for code in np.flatnonzero(present)), matrix, strict=True)))
@@ -210,7 +212,7 @@ class Tidier:
         parts = [pc.ascii_trim_whitespace(block.columns[i].cast(pa.string())) for i in columns]
         if zoned := columns[-1] == self.layout.zone:  # a bare number is hours from UTC; of minutes, the sign is unsure
             parts[-1] = pc.replace_substring_regex(parts[-1], r"^(\d\d?)$", r"+\1")
-            parts[-1] = pc.replace_substring_regex(parts[-1], r"^-?\d{3}$|^[-+]([2-9]\d|1[5-9])$", r"(\0)")
+            parts[-1] = pc.replace_substring_regex(parts[-1], r"^$|^-?\d{3}$|^[-+]([2-9]\d|1[5-9])$", r"(\0)")
         padded = any(":" in row[columns[0]] or len(row[columns[1]]) > 18 for row in self.layout.sample[:5])
         if padded and len(parts) - zoned > 1:
             # A spreadsheet pads a date with midnight, and a time of day with its day zero.
@@ -241,54 +243,3 @@ class Tidier:
             self.report.invalid[name] = self.report.invalid.get(name, 0) + count
             return np.where(unusable, BAD, values)
         return values
-
-    def _check_devices(self, block: Block, keep: Mask, tags: list[str], codes: Times) -> None:
-        """Two machines' readings must not become one signal, whether or not their times coincide."""
-        for column in self.layout.devices:
-            name = self.layout.names[column]
-            words, devices = distinct(block.columns[column])
-            named = texts(words)
-            for pair in np.unique(codes[keep].astype(np.int64) * len(named) + devices[keep]).tolist():
-                tag, device = tags[pair // len(named)], named[pair % len(named)]
-                key = f"{tag} by {name}"
-                if device and (first := self.report.origins.setdefault(key, device)) != device:
-                    what = f"“{tag}” comes" if tag else "The readings come"
-                    raise Refusal(f"{what} from more than one “{name}”: {first} and {device}. {SPLIT.format(name)}")
-
-    def _conflicts(self, block: Block, rows: Times, clashes: Mask, times: Times, suspicious: float) -> None:
-        """`clashes` marks those of the sorted `rows` that contradict the one before."""
-        if not (at := np.flatnonzero(clashes)).size:
-            return
-        self.report.conflicts += len(at)
-        line = block.lines[rows[at].min()]
-        for column in self.layout.others if len(at) * 4 >= len(rows) else []:
-            words, codes = distinct(block.columns[column])
-            if len(words) * 2 <= max(len(codes), 4) and np.mean(codes[rows[at]] != codes[rows[at - 1]]) > 0.5:
-                name = self.layout.names[column]
-                cause = f"rows with one time differ in “{name}”, so they come from several sources"
-                raise Refusal(f"Line {line}: {cause}. {SPLIT.format(name)}")
-        if len(rows) >= 12 and len(at) >= suspicious * len(rows) and not (times[rows] % MINUTE).any():
-            raise Refusal(
-                f"Line {line}: most times occur several times with different readings, and none has seconds. A"
-                " spreadsheet drops the seconds when it saves cells as shown. Export the data again with full times."
-            )
-
-
-def _collapsed(frame: Frame) -> tuple[Frame, Mask]:
-    """One row for each time of a sorted frame, and which of its rows contradict an earlier one."""
-    fresh = np.append(True, frame.times[1:] > frame.times[:-1])
-    slots, clashes, columns = np.cumsum(fresh) - 1, np.zeros(len(frame), dtype=bool), {}
-    for name, values in frame.columns.items():
-        columns[name] = np.full(slots[-1] + 1, np.nan)
-        arrived = np.flatnonzero(~np.isnan(values))
-        last, clash = _later_wins(slots[arrived], values[arrived])
-        columns[name][slots[arrived[last]]] = values[arrived[last]]
-        clashes[arrived[clash]] = True
-    return Frame(frame.times[fresh], columns), clashes
-
-
-def _later_wins(keys: Times, values: Floats) -> tuple[Mask, Mask]:
-    """Among sorted keys: which value is the last for its key, and which contradicts the one before."""
-    again = np.zeros(len(keys) + 1, dtype=bool)
-    again[1:-1] = keys[1:] == keys[:-1]
-    return ~again[1:], again[:-1] & (values != np.roll(values, 1))

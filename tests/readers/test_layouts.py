@@ -81,6 +81,9 @@ def test_a_wide_file_may_carry_quality_for_a_row_or_for_a_signal(read):
     ("content", "column"),
     [
         (f"time,machine_id,bar\n{T0},1,8\n{T1},2,9", "machine_id"),
+        (f"time,machine_id,bar\n{T0},1.1,8\n{T1},1.2,9", "machine_id"),
+        (f"time,_field,_value,_measurement\n{T0},bar,8,left\n{T1},bar,9,right", "_measurement"),
+        (f"time,rig,bar\n{T0},11,1\n{T0},12,2\n{T1},11,3\n{T1},12,4", "rig"),
         (f"time,sensor,bar,amps\n{T0},left,8,1\n{T1},right,9,1", "sensor"),
         (f"time,which,bar,amps\n{T0},left,1,1\n{T0},right,2,2\n{T1},left,3,3\n{T1},right,4,4", "which"),
         (f"line,tag,time,value\n1,kW,{T0},1\n2,kW,{T0},9\n1,kW,{T1},2\n2,kW,{T1},8", "line"),

@@ -84,6 +84,16 @@ def test_a_temperature_or_a_duration_is_no_part_of_the_time(read, refusal):
     assert "No time column" in refusal("runtime,flow\n45001,1\n45002,2")
 
 
+@pytest.mark.parametrize("name", ["TZ", "zone", "offset", "time offset", "ms"])
+def test_a_signal_is_not_taken_for_a_zone_or_for_milliseconds(read, name):
+    result = read(f"time,{name}\n2024-05-22 15:04,3")
+    assert (result.times, result.values) == (["2024-05-22T15:04:00Z"], {name: [3]})
+
+
+def test_a_row_without_its_zone_is_rejected(read):
+    assert read("time,tz,flow\n2024-05-22 17:04,+02:00,1\n2024-05-22 17:05,,2").counts == (1, 0, 1)
+
+
 def test_an_offset_in_minutes_is_refused_since_writers_disagree_on_its_sign(refusal):
     assert "-120" in refusal("time,tz_offset,flow\n2024-05-22 17:04,-120,1")
 
