@@ -18,7 +18,6 @@ from monitoring.engine.frame import Frame
 from monitoring.engine.history import History
 from monitoring.engine.times import BEGINNING, END, micros, moment
 from monitoring.models import Asset, AuditEntry, Import, ReadingChunk, Signal
-from monitoring.models.chunks import split
 from monitoring.readers import ReadOptions, Report, limits, read_file
 
 
@@ -99,7 +98,7 @@ def store_batch(asset: Asset, frame: Frame, report: Report) -> bool:
         in_order = asset.last_reading_at is None or first > micros(asset.last_reading_at)
         new_rows = len(frame) if in_order else history(asset, first - 1, last).count_new(frame, report.discount)
         changes |= accept(asset, source, new_rows, filter(known.get, known), report)
-        ReadingChunk.objects.bulk_create([ReadingChunk.of(part, asset=asset, source=source) for part in split(frame)])
+        ReadingChunk.objects.bulk_create([ReadingChunk.of(part, asset=asset, source=source) for part in frame.split()])
         asset.last_reading_at = changes["last_reading_at"]
         if scoring.nothing_to_do(asset, first):
             Asset.objects.filter(pk=asset.pk).update(sequence=source.sequence, watermark=source.sequence, **changes)
@@ -134,7 +133,7 @@ class Staging:
         with ThreadPoolExecutor(2) as pool:
             for frame in filter(len, frames):
                 frame = name_signals(frame, self.known)
-                chunks = pool.map(partial(ReadingChunk.of, asset=self.asset, source=source), split(frame))
+                chunks = pool.map(partial(ReadingChunk.of, asset=self.asset, source=source), frame.split())
                 span = int(frame.times[0]) - 1, int(frame.times[-1])
                 held = History(history(self.asset, *span).pieces + staged.order_by("pk").history(*span).pieces)
                 new_rows += held.count_new(frame, report.discount)

@@ -13,7 +13,6 @@ from monitoring.engine.layout import Layout
 from monitoring.engine.model import Model
 from monitoring.engine.times import BEGINNING, END, micros
 from monitoring.models import Asset, ReadingChunk, ScoreChunk, TrainedModel, WindowChunk
-from monitoring.models.chunks import split
 from monitoring.models.monitors import Weights
 
 
@@ -64,7 +63,7 @@ class Step:
 
 
 def window_chunks(model: TrainedModel, windows: Frame) -> list[WindowChunk]:
-    return [WindowChunk.of(part, model=model) for part in split(windows)]
+    return [WindowChunk.of(part, model=model) for part in windows.split()]
 
 
 def checkpoint(model: TrainedModel, before: int, detector: Model) -> tuple[int, State]:

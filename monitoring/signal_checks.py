@@ -31,9 +31,8 @@ def survey_length(layout: Layout) -> int:
 def readings(asset: Asset, until: int, length: int) -> dict[str, Frame]:
     """Each signal's valid readings apart, since signals that share no times would make one huge, empty table."""
     parts: dict[str, list[Frame]] = {}
-    for frame in imports.history(asset, until - length, until).frames(until - length, until):
-        for name, values in frame.columns.items():
-            parts.setdefault(name, []).append(frame.only([name]).take(np.isfinite(values)))
+    for name, times, values in imports.history(asset, until - length, until).signals(until - length, until):
+        parts.setdefault(name, []).append(Frame(times, {name: values}).take(np.isfinite(values)))
     return {name: merge(frames) for name, frames in parts.items()}
 
 

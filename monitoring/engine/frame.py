@@ -1,6 +1,6 @@
 """Columns on a shared time axis: the shape of readings, windows and scores alike."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +18,8 @@ BAD = np.inf
 LARGEST = 1e100
 """Readers turn anything larger into BAD, so that squares of readings stay finite."""
 
+PART_ROWS, PART_CELLS = 10_000, 400_000
+
 
 @dataclass(frozen=True)
 class Frame:
@@ -31,6 +33,15 @@ class Frame:
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         return self.columns[name]
+
+    @property
+    def cells(self) -> int:
+        return sum(column.size for column in self.columns.values())
+
+    def split(self) -> Iterator["Frame"]:
+        """Parts small enough to store and load whole."""
+        rows = max(1, min(PART_ROWS, PART_CELLS * len(self) // max(self.cells, 1)))
+        return (self.take(slice(start, start + rows)) for start in range(0, len(self), rows))
 
     def take(self, rows: slice | Mask | Times) -> "Frame":
         return Frame(self.times[rows], {name: column[rows] for name, column in self.columns.items()})

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from monitoring.engine.frame import Frame, merge
-from monitoring.engine.times import BEGINNING, END, Span
+from monitoring.engine.times import BEGINNING, END, Floats, Span, Times
 
 STRIDE_CELLS = 2_500_000
 
@@ -22,7 +22,10 @@ class Piece(NamedTuple):
 
     @classmethod
     def of(cls, frame: Frame, load: Callable[[], Frame]) -> "Piece":
-        return cls(int(frame.times[0]), int(frame.times[-1]), len(frame), len(frame) * len(frame.columns), load)
+        return cls(int(frame.times[0]), int(frame.times[-1]), len(frame), frame.cells, load)
+
+    def times(self) -> Frame:
+        return self.load().only([])
 
 
 @dataclass
@@ -47,6 +50,19 @@ class History:
     def between(self, after: int, until: int) -> Frame:
         return merge([piece.load().between(after, until) for piece in self.within(after, until)])
 
+    def by_signal(self, after: int, until: int) -> dict[str, Frame]:
+        """Like `between`, but signals share a frame only if they came together: others might share no times."""
+        frames = [piece.load().between(after, until) for piece in self.within(after, until)]
+        holders: dict[str, list[int]] = {}
+        for index, frame in enumerate(frames):
+            for name in frame.columns:
+                holders.setdefault(name, []).append(index)
+        together: dict[tuple[int, ...], list[str]] = {}
+        for name, indices in holders.items():
+            together.setdefault(tuple(indices), []).append(name)
+        merged = [merge([frames[index].only(names) for index in indices]) for indices, names in together.items()]
+        return {name: frame for frame in merged for name in frame.columns}
+
     def strides(self, after: int = BEGINNING, until: int = END, width: int = 1) -> Iterator[Span]:
         """Cut a range, at multiples of `width`, into spans that each fit in memory."""
         cells = 0
@@ -62,10 +78,19 @@ class History:
     def frames(self, after: int = BEGINNING, until: int = END) -> Iterator[Frame]:
         return filter(len, (self.between(*span) for span in self.strides(after, until)))
 
+    def signals(self, after: int, until: int) -> Iterator[tuple[str, Times, Floats]]:
+        """Each signal's times and values, a stride at a time."""
+        for span in self.strides(after, until):
+            yield from ((name, frame.times, frame[name]) for name, frame in self.by_signal(*span).items())
+
+    def times(self, after: int = BEGINNING) -> Iterator[Times]:
+        bare = History([piece._replace(load=partial(Piece.times, piece)) for piece in self.pieces])
+        return (frame.times for frame in bare.frames(after))
+
     def nth_time(self, n: int, after: int = BEGINNING) -> int:
         """When the n-th reading after a time was taken, or the last if there are fewer."""
-        for frame in self.frames(after):
-            after, n = int(frame.times[:n][-1]), n - len(frame)
+        for times in self.times(after):
+            after, n = int(times[:n][-1]), n - len(times)
             if n <= 0:
                 break
         return after
@@ -79,7 +104,7 @@ class History:
                 clusters.append([])
             clusters[-1].append(piece)
             reach = max(reach, piece.last)
-        return sum(c[0].rows if len(c) == 1 else sum(map(len, History(c).frames())) for c in clusters)
+        return sum(c[0].rows if len(c) == 1 else sum(map(len, History(c).times())) for c in clusters)
 
     def count_new(self, frame: Frame, on_overlap: Callable[[Frame, Frame], None]) -> int:
         """How many of the frame's times are new. `on_overlap` gets the frame and what is held at its other times."""

@@ -160,10 +160,9 @@ def plan(history: History, training: "Training") -> Layout:
     until = default_train_until(history, start) if training.train_until is None else training.train_until
     declared = {spec.name: spec for spec in training.signals}
     surveys: dict[str, Survey] = {}
-    for frame in history.frames(start - 1, until):
-        for name, values in frame.columns.items():
-            spec = declared.setdefault(name, SignalSpec(name))
-            surveys.setdefault(name, Survey()).add(frame.times, spec.clean(values))
+    for name, times, values in history.signals(start - 1, until):
+        spec = declared.setdefault(name, SignalSpec(name))
+        surveys.setdefault(name, Survey()).add(times, spec.clean(values))
     surveys = {name: survey for name, survey in sorted(surveys.items()) if any(map(len, survey.intervals))}
     if not surveys:
         raise Refusal(

@@ -22,7 +22,7 @@ SCORE_COLUMNS = ("state", "missing", "score")
 
 
 def windows_in(history: History, layout: Layout, span: Span) -> Frame:
-    return summarise(history.between(span.start - layout.lookback, span.end), layout, *span)
+    return summarise(history.by_signal(span.start - layout.lookback, span.end), layout, *span)
 
 
 def train(

@@ -105,36 +105,47 @@ def hold(times: Times, values: Floats, limit: int, width: int, until: int) -> Sa
     return Samples(Grouping((begins + ends + 1) // 2, width, (ends - begins) / width), np.repeat(values, parts))
 
 
-def sample(readings: Frame, spec: SignalSpec, rows: Grouping, until: int) -> Samples:
-    values = spec.clean(readings[spec.name]) if spec.name in readings.columns else np.full(len(readings), np.nan)
-    if spec.hold:
-        return hold(readings.times, values, spec.hold, rows.width, until)
-    if (valid := np.isfinite(values)).all():
-        return Samples(rows, values)
-    return Samples(Grouping(readings.times[valid], rows.width), values[valid])
+class Sampler:
+    """Each signal's samples, from readings as `History.by_signal` gives them."""
+
+    def __init__(self, readings: dict[str, Frame], width: int, until: int) -> None:
+        self.readings, self.width, self.until = readings, width, until
+        frames = {id(frame): frame for frame in readings.values()}
+        self.rows = {key: Grouping(frame.times, width) for key, frame in frames.items()}
+
+    def __call__(self, spec: SignalSpec) -> Samples:
+        if (frame := self.readings.get(spec.name)) is None:
+            return Samples(Grouping(Frame().times, self.width), np.empty(0))
+        values = spec.clean(frame[spec.name])
+        if spec.hold:
+            return hold(frame.times, values, spec.hold, self.width, self.until)
+        if (valid := np.isfinite(values)).all():
+            return Samples(self.rows[id(frame)], values)
+        return Samples(Grouping(frame.times[valid], self.width), values[valid])
 
 
-def stopped(readings: Frame, layout: Layout, rows: Grouping, ends: Times, until: int) -> Mask:
+def stopped(sample: Sampler, layout: Layout, ends: Times) -> Mask:
     """Windows in which the machine stood still at any time, or was still settling."""
     if not (running := layout.running):
         return np.zeros(len(ends), dtype=bool)
-    samples = sample(readings, next(spec for spec in layout.signals if spec.name == running.signal), rows, until)
+    samples = sample(next(spec for spec in layout.signals if spec.name == running.signal))
     runs = samples.values > running.value if running.above else samples.values < running.value
     stops = samples.groups.ends[~np.logical_and.reduceat(runs, samples.groups.starts)]
     settled = ends - layout.width - running.settle
     return np.searchsorted(stops, ends, side="right") > np.searchsorted(stops, settled, side="right")
 
 
-def summarise(readings: Frame, layout: Layout, after: int, until: int) -> Frame:
+def summarise(readings: dict[str, Frame], layout: Layout, after: int, until: int) -> Frame:
     """The windows that end in (after, until] and hold anything, from readings since `after - layout.lookback`.
 
     Columns: `values` (window × feature, NaN where the signal's coverage is too low), `coverage` (window × modelled
     signal), `missing` (how many signals are too low) and `state`, which is SCORED for those that can be.
     """
-    rows = Grouping(readings.times, layout.width)
-    signals = [sample(readings, spec, rows, until) for spec in layout.modelled]
-    held = [samples.groups.ends for samples in signals if samples.groups.weights is not None]
-    ends = np.unique(np.concatenate([rows.ends, *held])) if held else rows.ends
+    sample = Sampler(readings, layout.width, until)
+    signals = list(map(sample, layout.modelled))
+    held = [samples.groups for samples in signals if samples.groups.weights is not None]
+    found = [groups.ends for groups in (*sample.rows.values(), *held)]
+    ends = found[0] if len(found) == 1 else np.unique(np.concatenate([Frame().times, *found]))
     values = np.full((len(ends), len(layout.features)), np.nan)
     coverage = np.zeros((len(ends), len(signals)), dtype=np.float32)
     columns: dict[str, list[int]] = {}
@@ -154,7 +165,7 @@ def summarise(readings: Frame, layout: Layout, after: int, until: int) -> Frame:
     state = np.full(len(ends), WindowState.SCORED, dtype=np.uint8)
     state[missing > (1 - MIN_PRESENT) * len(layout.modelled)] = WindowState.LOW_COVERAGE
     state[~coverage.any(axis=1)] = WindowState.NO_DATA
-    state[stopped(readings, layout, rows, ends, until)] = WindowState.STOPPED
+    state[stopped(sample, layout, ends)] = WindowState.STOPPED
     windows = {"values": values, "coverage": coverage, "missing": missing.astype(np.uint16), "state": state}
     return Frame(ends, windows).between(after, until)
 

@@ -1,6 +1,5 @@
 """Readings, windows and scores, stored as Parquet chunks: a hundred times faster than a row each."""
 
-from collections.abc import Iterator
 from functools import lru_cache, partial
 from typing import Any, Self
 
@@ -13,17 +12,7 @@ from monitoring.engine.times import BEGINNING, END
 from monitoring.models.assets import Asset, Import
 from monitoring.models.monitors import TrainedModel
 
-CHUNK_ROWS, CHUNK_CELLS = 10_000, 400_000
 SMALL_CELLS = 25_000  # live chunks below this are merged, and so may vanish at any moment
-
-
-def cells(frame: Frame) -> int:
-    return sum(column.size for column in frame.columns.values())
-
-
-def split(frame: Frame) -> Iterator[Frame]:
-    rows = max(1, min(CHUNK_ROWS, CHUNK_CELLS * len(frame) // max(cells(frame), 1)))
-    return (frame.take(slice(start, start + rows)) for start in range(0, len(frame), rows))
 
 
 class ChunkQuerySet(models.QuerySet):
@@ -63,7 +52,7 @@ class Chunk(models.Model):
     @classmethod
     def of(cls, frame: Frame, **fields: Any) -> Self:
         first, last = int(frame.times[0]), int(frame.times[-1])
-        return cls(first=first, last=last, rows=len(frame), cells=cells(frame), data=parquet.encode(frame), **fields)
+        return cls(first=first, last=last, rows=len(frame), cells=frame.cells, data=parquet.encode(frame), **fields)
 
 
 class ReadingChunkQuerySet(ChunkQuerySet):

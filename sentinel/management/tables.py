@@ -29,10 +29,13 @@ class Spool(History):
             frame = frame.spelt_as(self.names)
             self.names |= dict.fromkeys(frame.columns)
             self.count_new(frame, report.discount)
-            load = partial(self.load, self.file.seek(0, 2), list(frame.columns), len(frame))
-            self.file.writelines(np.ascontiguousarray(column).data for column in (frame.times, *frame.columns.values()))
+            for part in frame.split():
+                load = partial(self.load, self.file.seek(0, 2), list(part.columns), len(part))
+                self.file.writelines(
+                    np.ascontiguousarray(column).data for column in (part.times, *part.columns.values())
+                )
+                self.pieces.append(Piece.of(part, load))
             self.file.flush()
-            self.pieces.append(Piece.of(frame, load))
 
     def load(self, offset: int, names: list[str], rows: int) -> Frame:
         block = np.asarray(np.memmap(self.file, np.float64, "r", offset, (len(names) + 1, rows)))

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from monitoring.engine.features import Feature
-from monitoring.engine.frame import BAD, Frame
+from monitoring.engine.frame import BAD, Frame, merge
 from monitoring.engine.history import History
 from monitoring.engine.layout import Kind, Layout, Running, SignalSpec, statistics
 from monitoring.engine.pipeline import windows_in
@@ -88,3 +88,15 @@ def test_a_window_is_the_same_wherever_the_history_is_cut_and_whatever_follows(s
         np.testing.assert_array_equal(after[name], whole.between(at, 10**6)[name])
         if len(before):
             np.testing.assert_array_equal(before[name], whole.between(0, at)[name])
+
+
+def test_signals_that_arrive_apart_give_the_windows_of_one_table():
+    random = np.random.default_rng(0)
+    apart = [Frame(np.unique(random.integers(1, HOUR, 90)), {}) for _ in "abc"]
+    for name, frame in zip("abc", apart, strict=True):
+        frame.columns[name] = random.random(len(frame))
+    specs = (signal("a"), signal("b"), signal("c", hold=HOUR))
+    layout = Layout(5 * MINUTE, 0, 0, specs, tuple(Feature(name, "mean") for name in "abc"))
+    split, whole = (windows_in(History.of(*frames), layout, Span(0, HOUR)) for frames in (apart, [merge(apart)]))
+    assert len(whole) == 12
+    np.testing.assert_array_equal(split["values"], whole["values"])

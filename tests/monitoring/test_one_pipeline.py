@@ -111,7 +111,7 @@ def test_a_history_too_large_for_one_stride_gives_the_same_episodes(monkeypatch)
     readings = with_gaps(plants.readings())
     whole = backtest(History.of(readings), plants.settings())
     monkeypatch.setattr(history_module, "STRIDE_CELLS", 2000)
-    monkeypatch.setattr("monitoring.models.chunks.CHUNK_ROWS", 300)
+    monkeypatch.setattr("monitoring.engine.frame.PART_ROWS", 300)
     asset = plants.load(frame=readings)
     assert asset.monitor.model.score_chunks.count() > 3
     assert [e.found[:3] for e in asset.episodes.order_by("start")] == [e[:3] for e in whole.episodes]

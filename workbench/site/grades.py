@@ -99,12 +99,12 @@ def assess(history: History, layout: Layout) -> Assessment:
     span, parts = graded_span(history, layout), []
     stuck = {spec.name: StuckRuns() for spec in layout.modelled}
     for after, until in history.strides(*span, layout.width):
-        readings = history.between(after - layout.lookback, until)
+        readings = history.by_signal(after - layout.lookback, until)
         parts.append(summarise(readings, layout, after, until).only(["coverage", "state"]))
-        readings = readings.between(after, until)
         for spec in layout.modelled:
-            if spec.kind == Kind.ANALOGUE and spec.name in readings.columns:
-                stuck[spec.name].add(readings.times, spec.clean(readings[spec.name]))
+            if spec.kind == Kind.ANALOGUE and spec.name in readings:
+                own = readings[spec.name].only([spec.name]).between(after, until)
+                stuck[spec.name].add(own.times, spec.clean(own[spec.name]))
     if not len(windows := merge(parts)):
         raise Refusal("The readings do not fill one window yet.")
     grades = {name: grade(windows, column, runs, layout.width) for column, (name, runs) in enumerate(stuck.items())}

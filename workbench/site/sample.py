@@ -8,7 +8,6 @@ from pathlib import Path
 from monitoring.engine.errors import Refusal
 from monitoring.engine.frame import Frame, merge
 from monitoring.engine.times import moment
-from monitoring.models.chunks import cells
 from monitoring.readers import ReadOptions, Report, read_file
 from monitoring.readers.zones import zone_named
 from workbench.site.forms import reworded
@@ -39,7 +38,7 @@ def sample_of(path: Path, options: ReadOptions, ticked: ReadOptions) -> Sample:
     for frame in filter(len, read_file(path, options, report)):
         heads.append(frame.take(slice(ROWS_SHOWN)))
         last.append(frame.times[-1])
-        if (size := size + cells(frame)) > SAMPLE_CELLS:
+        if (size := size + frame.cells) > SAMPLE_CELLS:
             break
     if not heads:
         raise Refusal("The file holds no readings.")
