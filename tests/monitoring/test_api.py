@@ -7,7 +7,7 @@ import pytest
 from django.db import OperationalError
 from django.utils import timezone
 
-from monitoring import imports, throttling, worker
+from monitoring import throttling, worker
 from monitoring.engine.frame import BAD
 from monitoring.engine.times import HOUR, iso
 from monitoring.models import Asset, AuditEntry, ReadingChunk
@@ -149,7 +149,7 @@ def test_a_full_database_asks_for_a_retry_and_keeps_no_part_of_the_batch(send, m
     def full(frame):
         raise OperationalError("database or disk is full")
 
-    monkeypatch.setattr(imports, "split", full)
+    monkeypatch.setattr("monitoring.parquet.encode", full)
     answer = send()
     assert (answer.status_code, "Retry-After" in answer) == (503, True)
     assert not Asset.objects.exists()
