@@ -3,14 +3,31 @@
 import os
 import sys
 
+from django.core import management
+
 STANDALONE = ("scan", "read")  # they need no site, so they skip Django's set-up and touch no data folder
+USAGE = """Usage: sentinel COMMAND [--help]
+
+  serve              run the web server and its workers
+  load               store files under an asset, then train and score
+  configure          change an asset's monitor
+  evaluate           measure a monitor against known events
+  export             write out the reviewed labels
+  scan               backtest files with no database
+  read               print a file as Sentinel understands it
+  adduser            add a user, or issue an API token
+  backup, restore    keep a whole site in one file
+  worker, beat       run the parts of a scaled-out site
+
+`sentinel help` also lists Django's own commands."""
 
 
 def main() -> None:
-    from django.core import management
-
-    if sys.argv[1:] and sys.argv[1] in STANDALONE:
-        management.load_command_class("sentinel", sys.argv[1]).run_from_argv(sys.argv)
+    command = sys.argv[1] if sys.argv[1:] else "--help"
+    if command in ("--help", "-h"):
+        print(USAGE)
+    elif command in STANDALONE:
+        management.load_command_class("sentinel", command).run_from_argv(sys.argv)
     else:
         os.environ.setdefault("DJANGO_SETTINGS_MODULE", "sentinel.settings")
         management.execute_from_command_line(sys.argv)
