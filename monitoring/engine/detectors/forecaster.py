@@ -46,7 +46,7 @@ class Forecaster(Detector):
         scores, terms, first = views.score(self.weights, values, own, surprises, state)
         related = values - surprises * errors  # what the other features imply for each
         healthy = expectations.healthy(self.weights, own)
-        deviations = expectations.deviations(terms, residuals / self.weights["error"], values, related, healthy)
+        deviations = expectations.deviations(terms, surprises, values, related, healthy)
         return Scored(
             scores, deviations, *expectations.ranges(self.weights, first, own, related, errors, healthy), state
         )

@@ -1,4 +1,4 @@
-"""Each feature against its own past: a quick level that shows what is sudden, a baseline that shows what is slow."""
+"""Each feature against its own past: a quick level, a recent average and a slow baseline."""
 
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from monitoring.engine.times import Floats, Times
 RATES = 0.5 ** np.arange(7)
 AHEAD = 8  # a level follows at the rate that best predicts this many windows ahead
 HORIZON = 64  # a forecast's error is measured up to this age, and then taken to grow as a random walk's does
+RECENT_RATE = 2 / (32 + 1)  # a span of 32 windows
 BASELINE_SPAN = 2.0  # training periods
 PULL = 2.0  # usual errors by which one window can pull a baseline, so that an old fault does not haunt it
 
@@ -22,6 +23,7 @@ class Levels(NamedTuple):
 
     level: Floats
     error: Floats  # the level's usual error, which grows while it stands still
+    recent: Floats
     baseline: Floats
     gaps: Times  # how many windows were skipped just before it
 
@@ -46,6 +48,7 @@ def fit(values: Floats, floor: Floats) -> Weights:
         "rate": rate,
         "errors": np.column_stack([np.interp(np.arange(HORIZON) + 1, ages, column) for column in errors.T]),
         "limit": np.maximum(WIDE, quantile(np.abs(values - level), 0.999) / errors[0]),
+        "recent_error": error(trail(RECENT_RATE, first), 1),
         "slow_rate": np.full(width, slow_rate),
         "slow_error": error(trail(slow_rate, np.zeros(width)), 1),
     }
@@ -53,13 +56,15 @@ def fit(values: Floats, floor: Floats) -> Weights:
 
 def start(weights: Weights) -> State:
     first = weights["first"]
-    return {"level": first.copy(), "age": np.zeros(len(first), np.int64), "baseline": np.zeros(len(first))}
+    age, absence = np.zeros((2, len(first)), np.int64)
+    return {"level": first.copy(), "age": age, "recent": first.copy(), "absence": absence, "baseline": 0 * first}
 
 
 def expect(weights: Weights, values: Floats, gaps: Times, state: State) -> Levels:
     baseline = average(values, weights["slow_rate"], PULL * weights["slow_error"], state["baseline"])
     habits = weights["rate"], weights["errors"], weights["limit"], WIDE * weights["slow_error"]
-    return Levels(*follow(values, gaps, baseline, *habits, state["level"], state["age"]), baseline, gaps)
+    recent = lately(values, gaps, PULL * weights["recent_error"], state["recent"], state["absence"])
+    return Levels(*follow(values, gaps, baseline, *habits, state["level"], state["age"]), recent, baseline, gaps)
 
 
 def wander(values: Floats) -> Floats:
@@ -87,6 +92,20 @@ def average(values: Floats, rate: Floats, pull: Floats, mean: Floats) -> Floats:
             step = values[t, j] - mean[j]
             if not np.isnan(step):
                 mean[j] += rate[j] * min(max(step, -pull[j]), pull[j])
+    return before
+
+
+@njit(cache=True, nogil=True)
+def lately(values: Floats, gaps: Times, pull: Floats, mean: Floats, absence: Times) -> Floats:
+    """The recent average. It starts afresh after a silence, in which a feature had time to go anywhere slowly."""
+    before = np.empty(values.shape)
+    for t in range(values.shape[0]):
+        for j in range(values.shape[1]):
+            value, waited = values[t, j], absence[j] + gaps[t]
+            absence[j] = waited + 1 if np.isnan(value) else 0
+            before[t, j] = value if waited >= AHEAD else mean[j]
+            if not np.isnan(value):
+                mean[j] = before[t, j] + RECENT_RATE * min(max(value - before[t, j], -pull[j]), pull[j])
     return before
 
 

@@ -1,7 +1,8 @@
-"""Five views of each feature, pooled into one score.
+"""Six views of each feature, pooled into one score.
 
-Sudden and slow are its distances from its own level and baseline. The others are made of its surprise, the part of it
-that the other features do not explain: now, on average over a while, and in size over a while.
+Sudden, slow and runaway are its distances from its own level, baseline and recent average. The others are made of its
+surprise, the part of it that the other features do not explain: now, on average over a while, and in size
+over a while.
 """
 
 from typing import NamedTuple
@@ -15,12 +16,13 @@ from monitoring.engine.detectors.scaling import quantile, root_mean_square
 from monitoring.engine.features import State
 from monitoring.engine.times import Floats, Mask, Times
 
-SUDDEN, SLOW, RELATION, LASTING, SCATTER = range(5)
-SPANS = np.array([2, 8, 2, 20, 24])  # windows over which each view is averaged
-EMPHASIS = np.array([1, 1, 1, 1.9, 1.1])  # small and lasting is how most faults begin, and how few passing oddities do
+SUDDEN, SLOW, RUNAWAY, RELATION, LASTING, SCATTER = range(6)
+SPANS = np.array([2, 8, 2, 2, 20, 24])  # windows over which each view is averaged
+EMPHASIS = np.array([1, 1, 1, 1, 1.9, 1.1])  # most faults begin small and lasting, and few passing oddities do
 DRIFT_SPAN = 6000  # windows over which a small bias in a relation becomes ordinary
 SLACK = 3.0  # usual errors by which an average may exceed the present window before it is let go
 STALE = 12  # windows without news after which an average is forgotten
+STRETCH = 500  # the fewest windows that can show a tail
 KNEE = 3.0  # beyond this many usual errors, a view that had a heavy tail in training grows more slowly
 
 
@@ -34,7 +36,9 @@ class Trial(NamedTuple):
 def fit(weights: Weights, values: Floats, levels: Levels, trials: list[Trial], floor: Floats, wander: Floats) -> None:
     """Find each view's usual size in training."""
     width, surprises = len(floor), trials[0].surprises
-    weights["noise"] = np.array([np.ones(width), weights["slow_error"], *[usual(surprises, 1)[0]] * 3])
+    own = np.ones(width), weights["slow_error"], weights["recent_error"]
+    weights["noise"] = np.array([*own, *[usual(surprises, 1)[0]] * 3])
+    weights["edge"] = np.fmax(np.fmax.reduce(np.abs(values - levels.baseline)), WIDE * weights["slow_error"])
     weights["scatter"] = np.maximum(root_mean_square(np.sqrt(np.abs(surprises))) ** 2, np.sqrt(2 / np.pi))
     least = [(floor if view == SLOW else 1) / np.sqrt(span) for view, span in enumerate(SPANS)]
     found = []
@@ -43,15 +47,22 @@ def fit(weights: Weights, values: Floats, levels: Levels, trials: list[Trial], f
         found.append([usual(view[unseen], floor) for view, floor in zip(views, least, strict=True)])
         del views
     size, power = np.max(found, axis=0)[:, 0], np.min(found, axis=0)[:, 1]
+    size[RUNAWAY], power[RUNAWAY] = usual(values - levels.recent, floor, int(np.clip(len(values) // STRETCH, 1, 8)))
+    power[RUNAWAY] **= 3  # one that often jumps has many places to jump to
     # What a wandering feature did in training says little of where it may go.
     size[SLOW] *= 1 + 90 * wander**2
+    size[RUNAWAY] *= 1 + 20 * wander**2
     size[RELATION:] *= 1 + 50 * wander
     weights |= {"size": size / EMPHASIS[:, None], "power": power}
 
 
-def usual(view: Floats, least: Floats | float) -> tuple[Floats, Floats]:
-    """A view's usual size, and the power that tames its large values: less than 1 if it had a heavy tail."""
-    typical, top = np.maximum(root_mean_square(view), least), quantile(np.abs(view), 0.999)
+def usual(view: Floats, least: Floats | float, stretches: int = 1) -> tuple[Floats, Floats]:
+    """A view's usual size, and the power that tames its large values: less than 1 if it had a heavy tail.
+
+    The tail is the median of those of so many stretches of time, so that one upset does not set it.
+    """
+    typical = np.maximum(root_mean_square(view), least)
+    top = np.median([quantile(np.abs(stretch), 0.999) for stretch in np.array_split(view, stretches)], axis=0)
     # A normal distribution's 99.9th percentile is 3.3 deviations out.
     return np.maximum(typical, top / WIDE), np.clip((3.3 * typical / np.maximum(top, 1e-9)) ** 0.3, 0.5, 1)
 
@@ -68,6 +79,9 @@ def look(weights: Weights, values: Floats, levels: Levels, surprises: Floats, st
     views = np.empty((len(SPANS), *values.shape))
     views[SUDDEN] = (values - levels.level) / levels.error
     views[SLOW] = values - levels.baseline
+    # Only where the feature has never been, and on its way out: a season passes for being slow.
+    away = np.where(np.abs(views[SLOW]) > weights["edge"], views[SLOW], 0)
+    views[RUNAWAY] = (values - levels.recent).clip(np.minimum(away, 0), np.maximum(away, 0))
     views[RELATION:] = surprises - bias
     views[SCATTER] = np.abs(views[RELATION]) - weights["scatter"]
     smooth(views, levels.gaps, 2 / (SPANS + 1), SLACK * noise, state["averages"], state["silent"])
