@@ -8,7 +8,7 @@ import numpy as np
 import safetensors.numpy
 
 from monitoring.engine.detectors import DETECTORS
-from monitoring.engine.detectors.contract import DIVERGED, Detector, Options, Training
+from monitoring.engine.detectors.contract import DIVERGED, Detector, Options, Training, blocks
 from monitoring.engine.detectors.scaling import FAR, standardisation, without_wild
 from monitoring.engine.errors import Refusal
 from monitoring.engine.features import NO_LABELS, Feature, Labels, Scored, State, Windows
@@ -17,7 +17,6 @@ from monitoring.engine.times import Floats, Mask, Times, covered
 
 MIN_WINDOWS = 60
 HELD_OUT = 0.25
-BLOCK_CELLS = 32_768  # scored at a time, so that a detector's intermediate arrays stay in the processor's cache
 
 
 @dataclass
@@ -77,6 +76,7 @@ class Model:
             raise Refusal(DIVERGED)
         model.unit = max(float(np.quantile(scores[unseen], 0.99)), model.detector.least_unit)
         model.calibration = Frame(windows.ends[unseen], {"score": scores[unseen] / model.unit})
+        del training
         if state := model.detector.start():
             model.state = model.score(windows, state).state
         return model
@@ -88,9 +88,7 @@ class Model:
         back, unknown = np.zeros(len(windows.features), np.intp), np.ones(len(windows.features), bool)
         back[order], unknown[order] = np.arange(len(order)), False
         scores, (deviations, expected, tolerance) = np.empty(len(windows)), np.empty((3, *windows.values.shape))
-        step = max(BLOCK_CELLS // len(order), 256)
-        for start in range(0, len(windows), step):
-            rows = slice(start, start + step)
+        for rows in blocks(len(windows), len(order)):
             values = self.standardise(windows.values[rows].take(order, axis=1))
             scored = self.detector.score(values, ticks[rows], state)
             scores[rows], state = scored.scores / self.unit, scored.state

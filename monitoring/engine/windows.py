@@ -11,6 +11,7 @@ from monitoring.engine.layout import Layout, SignalSpec
 from monitoring.engine.times import END, Floats, Mask, Times
 
 MIN_COVERAGE = 0.5  # of a signal's expected readings
+DIED = 3  # readings in a row that a signal lacks at a window's end, while the others went on
 MIN_PRESENT = 0.25  # of an asset's signals: one dead controller must not blind the rest, nor one sensor speak for all
 
 
@@ -39,6 +40,10 @@ class Grouping:
 
     def centred(self, values: Floats, centre: Floats) -> Floats:
         return values - np.repeat(centre, self.counts)
+
+    @cached_property
+    def latest(self) -> Times:
+        return self.times[self.starts + self.counts - 1]
 
     @cached_property
     def phase(self) -> tuple[Floats, Floats]:
@@ -138,14 +143,18 @@ def stopped(sample: Sampler, layout: Layout, ends: Times) -> Mask:
 def summarise(readings: dict[str, Frame], layout: Layout, after: int, until: int) -> Frame:
     """The windows that end in (after, until] and hold anything, from readings since `after - layout.lookback`.
 
-    Columns: `values` (window × feature, NaN where the signal's coverage is too low), `coverage` (window × modelled
-    signal), `missing` (how many signals are too low) and `state`, which is SCORED for those that can be.
+    Columns: `values` (window × feature, NaN where the signal's coverage is too low or it died), `coverage` (window
+    × modelled signal), `missing` (how many signals are too low) and `state`, which is SCORED for those that can be.
     """
     sample = Sampler(readings, layout.width, until)
     signals = list(map(sample, layout.modelled))
     held = [samples.groups for samples in signals if samples.groups.weights is not None]
     found = [groups.ends for groups in (*sample.rows.values(), *held)]
     ends = found[0] if len(found) == 1 else np.unique(np.concatenate([Frame().times, *found]))
+    latest = ends - layout.width
+    for groups in {samples.groups for samples in signals}.difference(held):
+        rows = np.searchsorted(ends, groups.ends)
+        latest[rows] = np.maximum(latest[rows], groups.latest)
     values = np.full((len(ends), len(layout.features)), np.nan)
     coverage = np.zeros((len(ends), len(signals)), dtype=np.float32)
     columns: dict[str, list[int]] = {}
@@ -159,6 +168,8 @@ def summarise(readings: dict[str, Frame], layout: Layout, after: int, until: int
         share = np.minimum(samples.groups.weight / (1 if spec.hold else spec.per_window(layout.width)), 1)
         coverage[at, index] = share
         enough = share.astype(np.float32) >= MIN_COVERAGE
+        if not spec.hold:  # statistics of a part of a window would seem to disagree with its neighbours' of the whole
+            enough &= (latest[at] - samples.groups.latest) * spec.per_window(layout.width) < DIED * layout.width
         for column in columns[spec.name]:
             values[at, column] = np.where(enough, getattr(samples, layout.features[column].statistic), np.nan)
     missing = (coverage < MIN_COVERAGE).sum(axis=1)

@@ -130,3 +130,26 @@ def test_a_fault_does_not_seem_to_recover_after_a_skipped_window():
         replace(windows, ends=windows.ends + (np.arange(600) >= 200) * windows.width), model.state
     ).scores
     assert scores[200] > 0.9 * scores[199] > 2
+
+
+def wandering():
+    """The machine, but its vibration makes less than one slow swing in training."""
+    windows = machine(1500)
+    noise = windows.values[:, SIGNALS.index("vibration")]
+    return changed(windows, "vibration", slice(None), np.sin(np.arange(1500) / 110) + noise)
+
+
+def test_a_wandering_signal_that_runs_away_is_caught_and_out_of_its_range():
+    model = trained(wandering())
+    windows = changed(later(wandering()), "vibration", slice(300, 360), np.linspace(0, 8, 60))
+    [(first, last)] = episodes(model, windows)
+    assert 300 < first < 355 < last < 370
+    scored = model.score(windows, model.state)
+    assert (np.abs(windows.values - scored.expected) > scored.tolerance)[355, SIGNALS.index("vibration")]
+
+
+def test_a_wandering_signal_may_go_far_slowly_or_during_a_silence():
+    model, windows = trained(wandering()), later(wandering())
+    slowly = changed(windows, "vibration", slice(None), np.linspace(0, 5, len(windows)))
+    assert episodes(model, slowly) == []
+    assert episodes(model, changed(slowly, "vibration", slice(100, 800), np.nan)) == []

@@ -66,6 +66,13 @@ def test_one_dead_sensor_is_marked_and_does_not_blind_the_asset():
     assert np.isnan(windows["c", "mean"]).all()
 
 
+def test_a_sensor_that_dies_within_a_window_has_no_values_there_unless_the_whole_feed_stopped():
+    specs, steady = list(map(signal, "abc")), [1] * 17
+    dead, patchy = [1] * 7 + [np.nan] * 3 + [1] * 7, [1, np.nan, np.nan, np.nan] + [1] * 13
+    windows = summarise(range(1, 18), specs, 10 * MINUTE, a=steady, b=dead, c=patchy)
+    np.testing.assert_equal([windows[name, "mean"] for name in "abc"], [[1, 1], [np.nan, 1], [1, 1]])
+
+
 def test_a_stop_and_the_settling_after_it_are_not_scored():
     amps = [5] * 9 + [0] + [5] * 20
     windows = summarise(range(1, 31), [signal()], running=Running("x", 1, settle=10 * MINUTE), x=amps)

@@ -68,7 +68,7 @@ def test_a_healthy_simulated_compressor_leaves_the_queue_empty():
 def test_injected_faults_are_blamed_on_the_right_signal(datasets):
     injected = [case for kind in simulated.FAULTS for case in simulated.injected(datasets, kind)]
     result = measure(injected, DEFAULT_DETECTOR, network="never")
-    assert result["caught"] >= 150 and result["blamed"] >= 0.9
+    assert result["caught"] >= 200 and result["blamed"] >= 0.97
 
 
 def test_the_synthetic_set_has_spikes_only_after_training():

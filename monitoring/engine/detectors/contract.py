@@ -16,10 +16,17 @@ Options: TypeAlias = dict[str, Any]
 WIDE = 4.0
 """A feature is outside its expected range when it is this many of its usual errors away."""
 
+BLOCK_CELLS = 32_768  # worked on at a time, so that intermediate arrays stay in the processor's cache
+
 DIVERGED = (
     "Training diverged, so no new model was made. Look for impossible readings in the training period and give "
     "their signals a valid range, or choose another period or detector."
 )
+
+
+def blocks(windows: int, features: int) -> list[slice]:
+    step = max(BLOCK_CELLS // features, 256)
+    return [slice(start, start + step) for start in range(0, windows, step)]
 
 
 @dataclass(frozen=True)

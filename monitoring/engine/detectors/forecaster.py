@@ -21,18 +21,18 @@ class Forecaster(Detector):
         weights |= levels.fit(values, floor) | {"group": relations.group(values)}
         weights["range"] = np.array([np.fmin.reduce(values) - floor, np.fmax.reduce(values) + floor])
         state = Forecaster.start(self) | self.prepare(training)
-        own, before = self.recall(values, training.ticks, state)
+        gaps, before = self.recall(values, training.ticks, state)
         residuals = relations.fit_forecast(weights, values, before, floor)
         weights["error"] = np.maximum(root_mean_square(residuals), floor)
         trials = self.learn(training, before, residuals)
         del before, residuals
-        views.fit(weights, values, own, trials, floor, levels.wander(values))
+        views.fit(weights, values, gaps, trials, floor)
         weights["size"] /= weights.get("emphasis", 1)
-        scores = [
-            np.where(unseen, views.score(weights, values, own, surprises, views.start(len(floor)))[0], np.nan)
-            for surprises, unseen in trials
-        ]
-        return np.fmax.reduce(scores)
+        scores = np.full(len(values), np.nan)
+        for surprises, unseen in trials:
+            for rows, seen in views.replay(weights, values, gaps, surprises):
+                np.fmax(scores[rows], views.score(weights, seen)[0], out=scores[rows], where=unseen[rows])
+        return scores
 
     def start(self) -> State:
         width = len(self.weights["group"])
@@ -40,10 +40,11 @@ class Forecaster(Detector):
         return last | levels.start(self.weights) | views.start(width)
 
     def score(self, values: Floats, ticks: Times, state: State) -> Scored:
-        own, before = self.recall(values, ticks, state)
+        gaps, before = self.recall(values, ticks, state)
+        own = levels.expect(self.weights, values, gaps, state)
         residuals = values - relations.forecast(self.weights, before)
         surprises, errors = self.surprise(values, before, residuals, state)
-        scores, terms, first = views.score(self.weights, values, own, surprises, state)
+        scores, terms, first = views.score(self.weights, views.look(self.weights, values, own, surprises, state))
         related = values - surprises * errors  # what the other features imply for each
         healthy = expectations.healthy(self.weights, own)
         deviations = expectations.deviations(terms, surprises, values, related, healthy)
@@ -51,12 +52,13 @@ class Forecaster(Detector):
             scores, deviations, *expectations.ranges(self.weights, first, own, related, errors, healthy), state
         )
 
-    def recall(self, values: Floats, ticks: Times, state: State) -> tuple[levels.Levels, Floats]:
+    def recall(self, values: Floats, ticks: Times, state: State) -> tuple[Times, Floats]:
+        """How many windows were skipped before each, and what it is forecast from."""
         gaps = np.clip(np.diff(ticks, prepend=state["tick"]) - 1, 0, LONGEST_GAP)
         state["tick"] = ticks[-1:].copy()
         before = self.predictors(values, gaps, state)
         before[gaps > 0] = np.nan
-        return levels.expect(self.weights, values, gaps, state), before
+        return gaps, before
 
     def prepare(self, training: Training) -> State:
         """Fit whatever `predictors` needs, and return its first state."""

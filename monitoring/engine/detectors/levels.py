@@ -1,11 +1,12 @@
 """Each feature against its own past: a quick level, a recent average and a slow baseline."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
-from monitoring.engine.detectors.contract import WIDE, Weights
+from monitoring.engine.detectors.contract import WIDE, Weights, blocks
 from monitoring.engine.detectors.scaling import quantile, root_mean_square
 from monitoring.engine.features import State
 from monitoring.engine.times import Floats, Times
@@ -65,6 +66,12 @@ def expect(weights: Weights, values: Floats, gaps: Times, state: State) -> Level
     habits = weights["rate"], weights["errors"], weights["limit"], WIDE * weights["slow_error"]
     recent = lately(values, gaps, PULL * weights["recent_error"], state["recent"], state["absence"])
     return Levels(*follow(values, gaps, baseline, *habits, state["level"], state["age"]), recent, baseline, gaps)
+
+
+def replay(weights: Weights, values: Floats, gaps: Times) -> Iterator[tuple[slice, Levels]]:
+    """The levels over the training period, a block of windows at a time."""
+    state = start(weights)
+    return ((rows, expect(weights, values[rows], gaps[rows], state)) for rows in blocks(*values.shape))
 
 
 def wander(values: Floats) -> Floats:

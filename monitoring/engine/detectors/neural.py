@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from monitoring.engine.detectors import relations
-from monitoring.engine.detectors.contract import Training
+from monitoring.engine.detectors.contract import Training, blocks
 from monitoring.engine.detectors.forecaster import Forecaster
 from monitoring.engine.detectors.views import Trial
 from monitoring.engine.features import Scored, State
@@ -46,20 +46,24 @@ class Neural(Forecaster):
 
         weights, held_out = self.weights, training.held_out
         values, targets = self.with_faults(training, residuals)
-        inputs, targets = self.inputs(values, targets), targets / weights["error"]
+        inputs, targets = self.inputs(values, targets, np.float32), (targets / weights["error"]).astype(np.float32)
         encoder = self.encoder(inputs.shape[1])
         weights |= train(encoder, inputs, targets, training, self.options["class_weight"], ahead=1)
+        del inputs, targets
         weights["trusted"] = np.ones(residuals.shape[1])
-        corrected, sure = self.correct(training.values, before, residuals, self.start_network())
+        corrected, sure, state = np.empty_like(residuals), np.empty_like(held_out), self.start_network()
+        for rows in blocks(*residuals.shape):
+            corrected[rows], sure[rows] = self.correct(training.values[rows], before[rows], residuals[rows], state)
         if self.options["network"] == "auto":
             weights["trusted"] *= clearly_smaller(corrected[held_out & sure], residuals[held_out & sure])
         if not weights["trusted"].any() and not self.options["adapt"]:
             for name in [name for name in weights if name.startswith(("encoder.", "head."))]:
                 del weights[name]
             return [linear]
-        corrected = np.where(weights["trusted"], corrected, residuals)
+        np.copyto(corrected, residuals, where=weights["trusted"] == 0)
         surprises = relations.fit_surprise(weights, "neural", corrected, before, training.floor)
-        return [linear, Trial(np.where(sure[:, None], surprises, linear.surprises), held_out)]
+        np.copyto(surprises, linear.surprises, where=~sure[:, None])
+        return [linear, Trial(surprises, held_out)]
 
     def worth_training(self, training: Training) -> bool:
         if self.options["network"] != "auto":
@@ -107,9 +111,10 @@ class Neural(Forecaster):
             state |= {"adjustment": np.zeros(shape), "pending": np.zeros(shape)}
         return state
 
-    def inputs(self, values: Floats, residuals: Floats) -> Floats:
-        inputs = np.hstack([values, residuals / self.weights["error"]]).clip(-CLIP, CLIP)
-        return np.where(np.isnan(inputs), 0, inputs)
+    def inputs(self, values: Floats, residuals: Floats, precision: type = np.float64) -> Floats:
+        inputs = np.hstack([values, residuals / self.weights["error"]], dtype=precision)
+        inputs[np.isnan(inputs)] = 0
+        return inputs.clip(-CLIP, CLIP, out=inputs)
 
     def head(self, hidden: Floats) -> tuple[Floats, Floats]:
         """The paper's projection f: its inner layer, and its output."""

@@ -24,7 +24,7 @@ def quantile(values: Floats, share: float) -> Floats:
 
 def root_mean_square(values: Floats) -> Floats:
     present = ~np.isnan(values)
-    return np.sqrt(np.square(values).sum(axis=0, where=present) / np.maximum(present.sum(axis=0), 1))
+    return np.sqrt(np.square(values).sum(axis=0, dtype=float, where=present) / np.maximum(present.sum(axis=0), 1))
 
 
 def without_wild(values: Floats) -> Floats:

@@ -5,11 +5,13 @@ surprise, the part of it that the other features do not explain: now, on average
 over a while.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
+from monitoring.engine.detectors import levels
 from monitoring.engine.detectors.contract import WIDE, Weights
 from monitoring.engine.detectors.levels import PULL, Levels, average
 from monitoring.engine.detectors.scaling import quantile, root_mean_square
@@ -33,27 +35,40 @@ class Trial(NamedTuple):
     unseen: Mask
 
 
-def fit(weights: Weights, values: Floats, levels: Levels, trials: list[Trial], floor: Floats, wander: Floats) -> None:
+def fit(weights: Weights, values: Floats, gaps: Times, trials: list[Trial], floor: Floats) -> None:
     """Find each view's usual size in training."""
     width, surprises = len(floor), trials[0].surprises
     own = np.ones(width), weights["slow_error"], weights["recent_error"]
     weights["noise"] = np.array([*own, *[usual(surprises, 1)[0]] * 3])
-    weights["edge"] = np.fmax(np.fmax.reduce(np.abs(values - levels.baseline)), WIDE * weights["slow_error"])
     weights["scatter"] = np.maximum(root_mean_square(np.sqrt(np.abs(surprises))) ** 2, np.sqrt(2 / np.pi))
+    weights["edge"] = WIDE * weights["slow_error"]
+    views = np.empty((len(SPANS), *values.shape), np.float32)  # the largest array in training
+    for rows, before in levels.replay(weights, values, gaps):
+        weights["edge"] = np.fmax(weights["edge"], np.fmax.reduce(np.abs(values[rows] - before.baseline)))
+        views[RUNAWAY, rows] = values[rows] - before.recent
+    # Nothing in training is over the edge, so a runaway is measured against all moves.
+    moves = usual(views[RUNAWAY], floor, int(np.clip(len(values) // STRETCH, 1, 8)))
     least = [(floor if view == SLOW else 1) / np.sqrt(span) for view, span in enumerate(SPANS)]
     found = []
     for surprises, unseen in trials:
-        views = look(weights, values, levels, surprises, start(width))
-        found.append([usual(view[unseen], floor) for view, floor in zip(views, least, strict=True)])
-        del views
+        for rows, seen in replay(weights, values, gaps, surprises):
+            views[:, rows] = seen
+        found.append([moves if v == RUNAWAY else usual(view[unseen], least[v]) for v, view in enumerate(views)])
     size, power = np.max(found, axis=0)[:, 0], np.min(found, axis=0)[:, 1]
-    size[RUNAWAY], power[RUNAWAY] = usual(values - levels.recent, floor, int(np.clip(len(values) // STRETCH, 1, 8)))
-    power[RUNAWAY] **= 3  # one that often jumps has many places to jump to
+    power[RUNAWAY] **= 3  # a feature that moves in jumps may have more operating points than training showed
     # What a wandering feature did in training says little of where it may go.
+    wander = levels.wander(values)
     size[SLOW] *= 1 + 90 * wander**2
     size[RUNAWAY] *= 1 + 20 * wander**2
     size[RELATION:] *= 1 + 50 * wander
     weights |= {"size": size / EMPHASIS[:, None], "power": power}
+
+
+def replay(weights: Weights, values: Floats, gaps: Times, surprises: Floats) -> Iterator[tuple[slice, Floats]]:
+    """The views over the training period, a block of windows at a time."""
+    state = start(values.shape[1])
+    for rows, own in levels.replay(weights, values, gaps):
+        yield rows, look(weights, values[rows], own, surprises[rows], state)
 
 
 def usual(view: Floats, least: Floats | float, stretches: int = 1) -> tuple[Floats, Floats]:
@@ -72,30 +87,28 @@ def start(width: int) -> State:
     return {"bias": np.zeros(width), "averages": np.zeros(shape), "silent": np.zeros(shape, np.uint8)}
 
 
-def look(weights: Weights, values: Floats, levels: Levels, surprises: Floats, state: State) -> Floats:
+def look(weights: Weights, values: Floats, own: Levels, surprises: Floats, state: State) -> Floats:
     """View × window × feature."""
     noise = weights["noise"]
     bias = average(surprises, np.full(values.shape[1], 2 / DRIFT_SPAN), PULL * noise[RELATION], state["bias"])
     views = np.empty((len(SPANS), *values.shape))
-    views[SUDDEN] = (values - levels.level) / levels.error
-    views[SLOW] = values - levels.baseline
+    views[SUDDEN] = (values - own.level) / own.error
+    views[SLOW] = values - own.baseline
     # Only where the feature has never been, and on its way out: a season passes for being slow.
     away = np.where(np.abs(views[SLOW]) > weights["edge"], views[SLOW], 0)
-    views[RUNAWAY] = (values - levels.recent).clip(np.minimum(away, 0), np.maximum(away, 0))
+    views[RUNAWAY] = (values - own.recent).clip(np.minimum(away, 0), np.maximum(away, 0))
     views[RELATION:] = surprises - bias
     views[SCATTER] = np.abs(views[RELATION]) - weights["scatter"]
-    smooth(views, levels.gaps, 2 / (SPANS + 1), SLACK * noise, state["averages"], state["silent"])
+    smooth(views, own.gaps, 2 / (SPANS + 1), SLACK * noise, state["averages"], state["silent"])
     np.maximum(views[SCATTER], 0, out=views[SCATTER])
     views[:, np.isnan(values)] = np.nan
     return views
 
 
-def score(
-    weights: Weights, values: Floats, levels: Levels, surprises: Floats, state: State
-) -> tuple[Floats, Floats, Times]:
+def score(weights: Weights, views: Floats) -> tuple[Floats, Floats, Times]:
     """The scores; each feature's terms in them, from its own past and from its relations; and its first view
     that is out of range, or -1."""
-    terms, first = pool(look(weights, values, levels, surprises, state), weights["size"], weights["power"])
+    terms, first = pool(views, weights["size"], weights["power"])
     return terms.sum(axis=(0, 2)) ** 0.25, terms, first
 
 
