@@ -112,7 +112,7 @@ class Neural(Forecaster):
         return state
 
     def inputs(self, values: Floats, residuals: Floats, precision: type = np.float64) -> Floats:
-        inputs = np.hstack([values, residuals / self.weights["error"]], dtype=precision)
+        inputs: Floats = np.hstack([values, residuals / self.weights["error"]], dtype=precision)
         inputs[np.isnan(inputs)] = 0
         return inputs.clip(-CLIP, CLIP, out=inputs)
 
