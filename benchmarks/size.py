@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -77,7 +78,8 @@ def main() -> None:
         }
         for size in options.sizes:
             rows, signals = SIZES[size]
-            write_readings(Path(readings), rows, signals)
+            with ProcessPoolExecutor(1) as apart:  # a child starts with its parent's peak memory
+                apart.submit(write_readings, Path(readings), rows, signals).result()
             rounds = [[measure(command, scratch) for command in commands.values()] for _ in range(options.repeats)]
             results = [
                 [statistics.median(values) for values in zip(*runs, strict=True)] for runs in zip(*rounds, strict=True)

@@ -8,6 +8,7 @@ import torch
 from sklearn.ensemble import IsolationForest
 
 from monitoring.engine.detectors.gated import Scan
+from monitoring.engine.detectors.iforest import UNCUT, grow
 from monitoring.engine.detectors.neural import WIDTH
 from monitoring.engine.detectors.training import restored
 from monitoring.engine.features import Labels
@@ -153,3 +154,11 @@ def test_a_wandering_signal_may_go_far_slowly_or_during_a_silence():
     slowly = changed(windows, "vibration", slice(None), np.linspace(0, 5, len(windows)))
     assert episodes(model, slowly) == []
     assert episodes(model, changed(slowly, "vibration", slice(100, 800), np.nan)) == []
+
+
+def test_a_forest_on_hundreds_of_features_cuts_each_within_its_own_range():
+    values = np.arange(300) * 10 + np.random.default_rng(0).random((500, 300))
+    forest = grow(values, np.random.default_rng(0))
+    cuts = forest["cut"] < UNCUT
+    assert (forest["cut"][cuts] // 10 == forest["feature"][cuts]).all()
+    assert len(set(forest["feature"][cuts])) > 290

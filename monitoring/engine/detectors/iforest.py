@@ -15,6 +15,7 @@ from monitoring.engine.features import Scored, State
 from monitoring.engine.times import Floats, Times
 
 TREES, SAMPLE, DEPTH = 100, 256, 8
+WIDEST = 64  # of more features, each tree draws this many, as with scikit-learn's `max_features`
 UNCUT = np.finfo(np.float32).max
 BLOCK = 128  # windows walked together; their nodes fit the processor's cache
 
@@ -62,25 +63,28 @@ class IsolationForest(MedianDeviation):
 
 def grow(values: Floats, rng: np.random.Generator) -> dict[str, np.ndarray]:
     """All trees in one heap: the roots are TREES to 2 × TREES, and node n has the children 2n and 2n + 1."""
-    size = min(SAMPLE, len(values))
-    cells = values.astype(np.float32)
+    size, width = min(SAMPLE, len(values)), values.shape[1]
     rows = np.concatenate([rng.choice(len(values), size, replace=False) for _ in range(TREES)])
+    drawn = np.tile(np.arange(width), (TREES, 1))
+    if width > WIDEST:
+        drawn = rng.permuted(drawn, axis=1)[:, :WIDEST]
+    cells = values.astype(np.float32)
     nodes = np.repeat(np.arange(TREES, 2 * TREES), size)
+    sample = cells[rows[:, None], drawn[nodes - TREES]]
     feature, cut = np.zeros(TREES << DEPTH, np.int32), np.full(TREES << DEPTH, UNCUT, np.float32)
     depths = np.zeros(len(rows))
-    for _ in range(DEPTH):
+    for level in range(DEPTH):
         parents, starts = np.unique(nodes, return_index=True)
-        sample = cells[rows]
         low, high = np.minimum.reduceat(sample, starts), np.maximum.reduceat(sample, starts)
         chosen = np.argmax((high > low) * rng.random(low.shape, np.float32), axis=1)
         low, high = low[np.arange(len(parents)), chosen], high[np.arange(len(parents)), chosen]
-        feature[parents] = chosen
+        feature[parents] = drawn[(parents >> level) - TREES, chosen]
         # A node that cannot be split sends everything left, and adds no depth.
         cut[parents] = np.where(high > low, low + (high - low) * rng.random(len(parents)), UNCUT)
         depths += cut[nodes] < UNCUT
         nodes = 2 * nodes + (cells[rows, feature[nodes]] > cut[nodes])
         order = np.argsort(nodes, kind="stable")
-        nodes, rows, depths = nodes[order], rows[order], depths[order]
+        nodes, rows, depths, sample = nodes[order], rows[order], depths[order], sample[order]
     leaves, starts, counts = np.unique(nodes, return_index=True, return_counts=True)
     length = np.zeros(TREES << DEPTH, np.float32)
     length[leaves - (TREES << DEPTH)] = (depths[starts] + usual_depth(counts)) / usual_depth(np.array(size))
