@@ -48,6 +48,8 @@ def configure(
     """New rules go live at once. Anything else needs a new model, which goes live when its job has succeeded."""
     live = asset.monitor
     if live is None or retrain or settings.training != live.model.training:
+        if live and not settings.target and settings.rules.threshold == live.rules.threshold:
+            settings = replace(settings, target=live.target)  # the threshold was found for the old model
         return order_training(asset, Order(settings, reason, labels), author)
     return save_version(draft(live.model, settings.rules, settings.target), author, reason)
 
@@ -69,10 +71,7 @@ def never_normal(asset: Asset, labels: Labels) -> Labels:
 
 def order_training(asset: Asset, order: Order, author: Any) -> Job:
     """Queue a training with the signals as they are declared now."""
-    settings, live = order.settings, asset.monitor
-    settings = replace(settings, training=replace(settings.training, signals=declared_signals(asset)))
-    if live and not settings.target and settings.rules.threshold == live.rules.threshold:
-        settings = replace(settings, target=live.target)  # the threshold was found for the old model
+    settings = replace(order.settings, training=replace(order.settings.training, signals=declared_signals(asset)))
     labels = never_normal(asset, order.labels)
     params = to_json(replace(order, settings=settings, labels=labels)) | {"readings": asset.readings}
     job = Job.objects.create(asset=asset, kind=Job.Kind.TRAIN, params=params, author=author)

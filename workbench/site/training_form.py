@@ -94,4 +94,5 @@ class TrainingForm(forms.Form):
             return Settings(self.training, rules, Target("capacity", given["capacity"]))
         if given["threshold"] == "default":
             return Settings(self.training, replace(rules, threshold=Rules.threshold))
-        return Settings(self.training, rules, None if self.initial["capacity"] else self.before.target)
+        tried = None if self.initial["capacity"] else self.before.target
+        return Settings(self.training, rules, tried or (self.asset.monitor.target if self.asset.monitor else None))
