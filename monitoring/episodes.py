@@ -13,8 +13,10 @@ from monitoring.models import Asset, Episode, Monitor
 from monitoring.signals import episodes_changed
 
 SPARKLINE_STEPS = 32
-FINDINGS = ["start", "raised_at", "end", "peak_intensity", "severity", "ending", "deviations", "sparkline", "muted"]
-FIELDS = [*FINDINGS, "monitor_id", "withdrawn"]
+FIELDS = [
+    *("start", "raised_at", "end", "peak_intensity", "severity", "ending"),
+    *("deviations", "sparkline", "muted", "monitor_id", "withdrawn"),
+]
 
 
 def sparkline(curve: Curve, found: Found, context: int) -> list[float | None]:
@@ -84,9 +86,8 @@ def revise(asset: Asset, monitor: Monitor, since: int) -> tuple[list[Episode], f
     # Start from a moment when no episode was open, and too early for anything before it to be affected.
     restart = max(since - rules.reach * layout.width, layout.train_until)
     reaching = asset.episodes.filter(end__gt=moment(restart), withdrawn=False)
-    restart = max(
-        micros(min(reaching.aggregate(at=Min("start"))["at"] or moment(restart), moment(restart))), layout.train_until
-    )
+    if opened := reaching.aggregate(at=Min("start"))["at"]:
+        restart = max(min(micros(opened), restart), layout.train_until)
     curve = model.curve(rules, restart - rules.gap * layout.width)
     found = find_episodes(curve.since(restart), rules)
     fresh = []

@@ -1,6 +1,16 @@
 """Keeping users' text as text in files that a spreadsheet will open."""
 
+import csv
+import io
+from collections.abc import Iterable
+
 
 def as_text(text: str) -> str:
     """A cell that a spreadsheet would run as a formula gets a leading apostrophe."""
     return f"'{text}" if text.startswith(("\t", "\r")) or text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def csv_header(names: Iterable[str]) -> bytes:
+    line = io.StringIO()
+    csv.writer(line, lineterminator="\n").writerow(map(as_text, names))
+    return line.getvalue().encode()

@@ -7,12 +7,16 @@ from monitoring.engine.times import Floats
 ONSET = 2  # windows after which one counts for half as much as the first
 
 
+def window_shares(deviations: Floats) -> Floats:
+    """Each feature's share of its window's deviation."""
+    deviations = np.nan_to_num(deviations).astype(np.float64)
+    return deviations / np.maximum(deviations.sum(axis=1, keepdims=True), 1e-300)
+
+
 def blame(scores: Floats, deviations: Floats) -> Floats:
     """Each feature's weight in one episode; the weights sum to 1, or are all 0 if nothing deviates.
 
     Early windows count for more, because a faulty signal soon spoils the forecasts of its neighbours.
     """
-    deviations = np.nan_to_num(deviations).astype(np.float64)
-    shares = deviations / np.maximum(deviations.sum(axis=1, keepdims=True), 1e-300)
-    weights = (np.log1p(np.nan_to_num(scores)) ** 2 / (ONSET + np.arange(len(scores)))) @ shares
+    weights = (np.log1p(np.nan_to_num(scores)) ** 2 / (ONSET + np.arange(len(scores)))) @ window_shares(deviations)
     return weights / (weights.sum() or 1)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitoring.engine.deviations import blame
+from monitoring.engine.deviations import blame, window_shares
 from monitoring.engine.episodes import Ending, Found
 from monitoring.engine.frame import Frame
 from monitoring.engine.layout import Layout
@@ -31,10 +31,9 @@ class Deviation:
 
 def top_features(windows: Frame, layout: Layout) -> list[tuple[int, float]]:
     """Each top signal's share, and the column of the feature to show for it, from an episode's scored windows."""
-    deviations = windows["deviations"].astype(np.float64)
-    weights = blame(windows["score"], deviations)
+    weights = blame(windows["score"], windows["deviations"])
     # A step shows in its first window as a spread or a slope; the feature that deviates throughout says more.
-    lasting = (deviations / np.maximum(deviations.sum(axis=1, keepdims=True), 1e-300)).sum(axis=0)
+    lasting = window_shares(windows["deviations"]).sum(axis=0)
     signals: dict[str, list[int]] = {}
     for column in np.argsort(-weights, kind="stable").tolist():
         signals.setdefault(layout.features[column].signal, []).append(column)

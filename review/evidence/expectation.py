@@ -14,6 +14,11 @@ COLUMNS = ["state", "values", "expected", "tolerance"]
 UNSEEN = 99  # the state of a step without windows
 
 
+def in_tolerances(actual: Floats, expected: Floats, tolerance: Floats) -> Floats:
+    """The distance from what was expected; above 1 is outside the normal range."""
+    return np.abs(actual - expected) / (tolerance + 1e-100)
+
+
 class Steps:
     """Takes windows in consecutive parts, so a range of any length needs the memory of one part."""
 
@@ -39,7 +44,7 @@ class Steps:
         gather(self.state, np.minimum, np.where(windows["state"] == WindowState.NO_DATA, UNSEEN, windows["state"]))
         gather(self.low, np.fmin, expected[:, self.columns] - tolerance[:, self.columns])
         gather(self.high, np.fmax, expected[:, self.columns] + tolerance[:, self.columns])
-        distance = np.abs(windows["values"] - expected) / (tolerance + 1e-100)
+        distance = in_tolerances(windows["values"], expected, tolerance)
         gather(self.distance, np.fmax, np.fmax.reduceat(distance, self.first_columns, axis=1))
 
     def unscored(self) -> list[tuple[Span, int]]:

@@ -11,6 +11,7 @@ from monitoring.engine.frame import Frame
 from monitoring.engine.history import History
 from monitoring.engine.layout import Layout
 from monitoring.models import Asset, Episode, Monitor, Signal
+from review.evidence.expectation import in_tolerances
 
 LEVELS = ("mean", "on")  # every judged signal has one of these
 WANTED = 4  # an episode with fewer top signals also shows others that stayed outside their range
@@ -50,7 +51,7 @@ def also_outside(before: Frame, windows: Frame, layout: Layout) -> Iterator[dict
     """
     columns = [column for column, feature in enumerate(layout.features) if feature.statistic in LEVELS]
     actual, expected, tolerance = (windows[name][:, columns] for name in ("values", "expected", "tolerance"))
-    distance = np.nan_to_num(np.abs(actual - expected) / (tolerance + 1e-100))
+    distance = np.nan_to_num(in_tolerances(actual, expected, tolerance))
     middle = (min(len(windows), ONSET) - 1) // 2
     rows = np.argpartition(distance[:ONSET], middle, axis=0)[middle]
     typical = rows, np.arange(len(columns))

@@ -1,6 +1,5 @@
 """A table as a stream of bytes."""
 
-import csv
 import io
 import json
 from collections.abc import Iterator
@@ -11,7 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
-from monitoring.spreadsheets import as_text
+from monitoring.spreadsheets import as_text, csv_header
 from review.export.tables import TEXT, TIME, Table
 
 
@@ -30,9 +29,7 @@ def defused(column: pa.Array) -> pa.Array:
 
 
 def write_csv(table: Table) -> Iterator[bytes]:
-    header = io.StringIO()
-    csv.writer(header, lineterminator="\n").writerow(map(as_text, table.schema.names))
-    yield header.getvalue().encode()
+    yield csv_header(table.schema.names)
     for batch in table.batches:
         columns = [defused(column) if column.type == TEXT else column for column in batch.columns]
         rows = with_iso_times(pa.record_batch(columns, table.schema.names))

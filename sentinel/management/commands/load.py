@@ -25,7 +25,7 @@ class Command(base.SiteCommand):
     def handle(self, *, name: str, files: list[Path], **options: Any) -> None:
         base.monitor_settings(options, Settings())  # refuses a bad option before anything is stored
         reading = base.reading_options(options)
-        # Without first settings, a running worker does not train on the first of several files.
+        # Without first settings, a running worker does not train before it has the options given.
         asset, created = assets.get_or_create(name, first_settings=None, read_options=to_json(reading))
         try:
             with base.progress_bar("Reading") as progress:

@@ -1,5 +1,3 @@
-import csv
-import io
 import sys
 import tempfile
 from argparse import ArgumentParser
@@ -9,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from monitoring.readers import Report, read_file
-from monitoring.spreadsheets import as_text
+from monitoring.spreadsheets import csv_header
 from sentinel.management import base, tables
 
 
@@ -27,9 +25,7 @@ class Command(base.Command):
                 large = file.stat().st_size > 50_000_000
                 history.add(read_file(file, base.reading_options(options), report, progress if large else None), report)
             self.stderr.write("\n".join(report.lines()), str)
-            header = io.StringIO()
-            csv.writer(header, lineterminator="\n").writerow(["timestamp", *map(as_text, history.names)])
-            sys.stdout.buffer.write(header.getvalue().encode())
+            sys.stdout.buffer.write(csv_header(["timestamp", *history.names]))
             for frame in history.frames():
                 blank = np.full(len(frame), np.nan)
                 columns = [tables.numbers(frame.columns.get(name, blank)) for name in history.names]
