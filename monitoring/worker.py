@@ -61,8 +61,8 @@ def finish(asset: Asset) -> None:
     failed_before = set(asset.jobs.failed().values_list("pk", flat=True))
     while True:
         worked = jobs.run_next(asset.pk) | catch_up(asset.pk)
+        pending = asset.jobs.pending().exists()  # first, or a job that fails between the two looks would be missed
         failure: Job | Asset | None = asset.jobs.failed().exclude(pk__in=failed_before).first()
-        pending = asset.jobs.pending().exists()
         asset.refresh_from_db()
         if failure := failure or (asset if asset.failed else None):
             raise Refusal(failure.error)
