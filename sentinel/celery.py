@@ -39,6 +39,9 @@ if settings.REDIS_URL:
             "socket_connect_timeout": 1,
             "max_retries": 0,
             "socket_keepalive": True,
+            # The sweeper makes up for lost messages. An acknowledgement that Redis dies under would never count
+            # as given, and its worker would wait for ever before taking another message.
+            "ack_emulation": False,
         },
     )
 else:

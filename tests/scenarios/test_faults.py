@@ -151,6 +151,26 @@ def test_the_disk_fills_up(feed):
     feed.assert_undisturbed()
 
 
+def test_a_message_whose_acknowledgement_meets_a_dead_broker_frees_its_worker(new_site, broker):
+    """The moment is too brief to hit from outside, so this stops at it, with the workers' own settings."""
+    code = f"""
+import logging, os, time
+from sentinel.celery import app
+from sentinel.tasks import catch_up
+catch_up.delay(1)
+connection = app.connection_for_read()
+channel = connection.channel()
+channel.basic_qos(prefetch_count=1)
+message = channel.basic_get("scoring")
+os.kill({broker.process.pid}, 9)
+time.sleep(0.2)
+message.ack_log_error(logging.Logger("quiet", 100), connection.connection_errors)
+print(channel.qos.can_consume(), flush=True)
+os._exit(0)
+"""
+    assert new_site(REDIS_URL=broker.url).python(code).strip() == "True"
+
+
 def test_a_worker_the_broker_and_the_beat_are_killed(scaled_feed, broker):
     feed = scaled_feed
     feed.begin()
