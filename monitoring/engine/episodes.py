@@ -29,6 +29,7 @@ class EpisodeKind(StrEnum):
 
     ANOMALY = "anomaly"
     TREND = "trend"
+    LIMIT = "limit"  # a reading passed an engineer's limit
     OUTSIDE = "outside"  # raised by another system
 
 

@@ -37,6 +37,7 @@ class SignalKind(StrEnum):
     DIGITAL = "digital"
     COUNTER = "counter"
     ANGLE = "angle"  # in degrees
+    DRIVER = "driver"  # such as weather or demand: it explains other signals, and is never blamed
     IGNORED = "ignored"
 
 
@@ -138,6 +139,8 @@ def statistics(spec: SignalSpec, width: int) -> tuple[str, ...]:
             return ("mean", "spread") if several else ("mean",)
         case SignalKind.DIGITAL:
             return ("on", "changes") if several or spec.hold else ("on",)
+        case SignalKind.DRIVER:
+            return ("mean",)
         case SignalKind.COUNTER:
             return ("rate",)
         case SignalKind.ANGLE:

@@ -31,9 +31,15 @@ class Group(models.Model):
 class Asset(Leased):
     """Workers and feeds write to this row all the time, so always save it with `update_fields`."""
 
+    class Criticality(models.TextChoices):
+        LOW = "low"
+        NORMAL = "normal"
+        HIGH = "high"
+
     slug = models.SlugField(max_length=100, unique=True, allow_unicode=True)
     name = models.CharField(max_length=100)
     group = models.ForeignKey(Group, models.SET_NULL, null=True, blank=True, related_name="assets")
+    criticality = models.CharField(max_length=10, choices=Criticality, default=Criticality.NORMAL)
     simulated = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
     retired_at = models.DateTimeField(null=True, blank=True)
@@ -103,8 +109,11 @@ class Signal(models.Model):
     display_name = models.CharField(max_length=100, blank=True)
     unit = models.CharField(max_length=30, blank=True)
     kind = models.CharField(max_length=10, blank=True, choices=[(kind.value, kind.value) for kind in SignalKind])
-    low = models.FloatField(null=True, blank=True)
+    low = models.FloatField(null=True, blank=True)  # from here to `high`, a reading is valid; beyond, the sensor failed
     high = models.FloatField(null=True, blank=True)
+    low_limit = models.FloatField(null=True, blank=True)  # from here to `high_limit`, the machine is safe
+    high_limit = models.FloatField(null=True, blank=True)
+    formula = models.CharField(max_length=500, blank=True)
     fault_codes = models.JSONField(default=list, blank=True)
     hold = models.DurationField(null=True, blank=True)
     cadence = models.DurationField(null=True, blank=True)
