@@ -4,31 +4,13 @@ import csv
 import io
 import re
 from copy import deepcopy
-from datetime import timedelta
-from urllib.parse import urlencode
 
 import pytest
-from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import transaction
 from django.test import Client
-from django.urls import get_resolver
-from django.utils import timezone
 
-from monitoring import configuration, group_settings
-from monitoring.changes import Change
-from monitoring.engine.frame import Frame
-from monitoring.engine.times import HOUR, moment
-from monitoring.fleets.loading import FleetResult, MachineResult
-from monitoring.models import Asset, Group, Job
-from monitoring.models.base import to_json
-from monitoring.storage.uploads import Upload
-from monitoring.work import worker
-from review import labels
-from review.models import Destination, ReasonList, Shelf
-from review.shown import ShownEpisode
 from sentinel.models import Token
-from sentinel.pages.manage.upload import preview_url
-from tests import plants
+from tests.everything import Names, one_of_everything, routes
 
 ADMINS = {"admin"}
 ANALYSTS, FEEDS = ADMINS | {"analyst"}, ADMINS | {"feed"}
@@ -78,61 +60,10 @@ def expand(pattern):
 ROUTES = {route: (get, post) for get, post, text in ACCESS for pattern in text.split() for route in expand(pattern)}
 
 
-def routes(resolver, prefix="/"):
-    for entry in resolver.url_patterns:
-        route = prefix + re.sub(r"<[^>]+>", "*", str(entry.pattern))
-        yield from routes(entry, route) if hasattr(entry, "url_patterns") else [route]
-
-
 @pytest.fixture
 def urls(admin, analyst, second_analyst):
-    """A URL for each route, on a site that has one of everything, with HOSTILE wherever people can put text."""
-    frame, signal, now = plants.readings(), f"{HOSTILE} pressure", timezone.now()
-    frame = Frame(frame.times, {f"{HOSTILE} {name}": column for name, column in frame.columns.items()})
-    asset = plants.load(HOSTILE, frame)
-    configuration.apply(asset, Change(training={"seed": 1}), admin, HOSTILE, candidate=True)
-    configuration.apply(asset, Change(rules={"cooldown": 5}), admin, HOSTILE)
-    Asset.objects.update(group=(group := Group.objects.create(name=HOSTILE)))
-    asset.signals.update(unit=HOSTILE)
-    asset.signals.filter(name=signal).update(display_name=HOSTILE)
-    asset.imports.update(name=HOSTILE)
-    ReasonList.objects.create(names=[HOSTILE])
-    worker.finish(asset)
-    episode = asset.episodes.earliest("start")
-    text = dict.fromkeys(("note", "reason", "work_order"), HOSTILE)
-    [label] = labels.record([ShownEpisode.of(episode)], analyst, "confirmed", **text)
-    period = {"start": moment(plants.START + 66 * HOUR), "end": moment(plants.START + 67 * HOUR)}
-    labels.record_missed(asset, analyst, *period.values(), HOSTILE)
-    rows = {
-        "episodes": episode,
-        "labels": label,
-        "cases": episode.triage.case,
-        "groups": group,
-        "people": second_analyst,
-        "data": asset.imports.get(),
-        "models": asset.monitors.get(effective_from=None),
-        "events": asset.events.create(name=HOSTILE, **period),
-        "maintenance": asset.maintenance.create(reason=HOSTILE, **period),
-        "shelves": Shelf.objects.create(asset=asset, signal=signal, reason=HOSTILE, until=now + timedelta(days=1)),
-        "jobs": Job.objects.create(
-            asset=asset, kind="train", params=asset.jobs.last().params, attempts=9, error=HOSTILE
-        ),
-        "notifications": Destination.objects.create(name=HOSTILE, url="not a service"),
-    }
-    upload = Upload.keep(SimpleUploadedFile("readings.csv", frame.to_pandas()[:9].to_csv().encode()), None)
-    machines = [MachineResult(HOSTILE, asset.pk, stored=1), MachineResult(HOSTILE, error=HOSTILE)]
-    result = to_json(FleetResult(machines, [HOSTILE]))
-    rows["fleets"] = group.jobs.create(upload="gone", name=HOSTILE, order={}, result=result, attempts=9, error=HOSTILE)
-    group_settings.take_from(group, asset, admin)
-    keys = {name: row.pk for name, row in rows.items()} | {"assets": asset.slug, "versions": 1}
-    keys["upload"] = preview_url(upload._replace(name=HOSTILE)).split("/")[-2]
-    urls = {route: re.sub(r"(\w+)/\*", lambda part: f"{part[1]}/{keys[part[1]]}", route) for route in ROUTES}
-    urls["/manage/assets/*/training/series/"] += "?" + urlencode({"signal": signal})
-    with_machine = frame.to_pandas()[:9].assign(machine=HOSTILE).to_csv().encode()
-    fleet = Upload.keep(SimpleUploadedFile("fleet.csv", with_machine), None)
-    urls["/manage/upload/*/fleet/"] = preview_url(fleet._replace(name=HOSTILE), fleet=True)
-    urls["/manage/together/"] += f"?asset={asset.pk}"
-    return urls
+    """With HOSTILE wherever people can put text."""
+    return one_of_everything(Names(*[HOSTILE] * len(Names._fields)), admin, analyst, second_analyst)
 
 
 def client_of(user, **options):
@@ -153,7 +84,7 @@ def attempt(client, method, url):
 
 
 def test_every_url_is_listed():
-    assert set(routes(get_resolver())) == set(ROUTES)
+    assert set(routes()) == set(ROUTES)
 
 
 def test_every_url_admits_exactly_its_roles(urls, admin, analyst, viewer, feed):
