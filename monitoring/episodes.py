@@ -4,23 +4,28 @@ It keeps them equal to what the scores, the live version's tenures, maintenance 
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
-from django.db.models import Min, QuerySet
+from django.db.models import Q, QuerySet
 
-from monitoring import identity, tenures
-from monitoring.descriptions import describe
-from monitoring.engine.episodes import Ending, EpisodeKind, find_anomalies, find_trends
+from monitoring import descriptions, identity, tenures
+from monitoring.engine import bookmarks
+from monitoring.engine.bookmarks import Bookmark
+from monitoring.engine.curve import Curve
+from monitoring.engine.episodes import Ending, EpisodeKind
 from monitoring.engine.times import micros, moment
 from monitoring.hooks import episodes_changed
 from monitoring.models import Anchor, Asset, Episode, Monitor
+from monitoring.models.base import adapter, from_json
 from monitoring.muting import Muting
+from monitoring.tenures import Tenure
 
 DETECTED = (EpisodeKind.ANOMALY, EpisodeKind.TREND)
 OPEN = (Ending.ONGOING, Ending.SUPERSEDED)
 FIELDS = [
     *("start", "raised_at", "end", "peak_intensity", "severity", "ending", "tail"),
-    *("deviations", "profile", "sparkline", "muted", "monitor_id", "withdrawn"),
+    *("deviations", "profile", "sparkline", "bookmark", "muted", "monitor_id", "withdrawn"),
 ]
 
 
@@ -52,18 +57,31 @@ def with_monitors(rows: QuerySet[Episode]) -> QuerySet[Episode]:
     return rows.defer("deviations", "profile", "sparkline").prefetch_related("monitor__model")
 
 
-def restarts(asset: Asset, live: Monitor, changed: int) -> dict[EpisodeKind, int]:
-    """For each kind, a moment when none was open, and too early for a change after `changed` to reach before it."""
+class Restart(NamedTuple):
+    """From where episodes of one kind are found again: a moment when none was open, or a long one's bookmark."""
+
+    after: int
+    first: int | None = None  # the id of the first standing episode after that, if there is one
+    bookmark: Bookmark | None = None  # that episode's
+
+
+def restarts(asset: Asset, live: Monitor, changed: int) -> dict[EpisodeKind, Restart]:
+    """Each is too early for a change after `changed` to reach before it."""
     monitor, span = tenures.of(live, changed - 1)[0]
-    earliest = min(changed, max(changed - monitor.rules.reach(monitor.model.layout.width), span.start))
-    reaching = detected(asset).filter(end__gt=moment(earliest))
+    width = monitor.model.layout.width
+    earliest = min(changed, max(changed - monitor.rules.reach(width), span.start))
+    reaching = Q(asset=asset, end__gt=moment(earliest))
     # A trend stays open through a stop or a gap, however long.
-    waiting = detected(asset).filter(kind=EpisodeKind.TREND, ending__in=OPEN, end__gt=moment(span.start))
-    restart = dict.fromkeys(DETECTED, earliest)
-    for rows in (reaching, waiting):
-        for kind, start in rows.values_list("kind").annotate(Min("start")).order_by():
-            restart[EpisodeKind(kind)] = min(restart[EpisodeKind(kind)], micros(start))
-    return restart
+    waiting = Q(asset=asset, kind=EpisodeKind.TREND, ending__in=OPEN)
+    rows = Episode.objects.filter(reaching | waiting, withdrawn=False).order_by("start")
+    firsts: dict[str, Restart] = {}
+    for kind, pk, start, end, stored in rows.values_list("kind", "pk", "start", "end", "bookmark"):
+        if kind not in firsts and micros(end) > min(earliest, span.start):
+            if stored and (bookmark := from_json(Bookmark, stored)).holds(earliest, width):
+                firsts[kind] = Restart(bookmark.after, pk, bookmark)
+            else:
+                firsts[kind] = Restart(min(earliest, micros(start)), pk)
+    return {kind: firsts.get(kind, Restart(earliest)) for kind in DETECTED}
 
 
 class Revision:
@@ -72,25 +90,44 @@ class Revision:
     def __init__(self, asset: Asset, live: Monitor, changed: int) -> None:
         self.asset, self.live = asset, live
         self.restart = restarts(asset, live, changed)
-        self.muting = muting_of(asset, live)
         self.intensity: float | None = None  # the latest
         fresh = list(self.find_again())
         self.updates = [each for kind in DETECTED for each in self.compare(kind, [e for e in fresh if e.kind == kind])]
 
+    @cached_property
+    def muting(self) -> Muting:
+        return muting_of(self.asset, self.live)
+
     def find_again(self) -> Iterator[Episode]:
-        earliest = min(self.restart.values())
+        earliest = min(restart.after for restart in self.restart.values())
         for tenure in tenures.of(self.live, earliest):
             model, rules = tenure.monitor.model, tenure.monitor.rules
             curve = tenure.curve(earliest - rules.gap_time(model.layout.width))
             self.intensity = float(curve.intensity[-1]) if len(curve.ends) else None
-            anomalies = find_anomalies(curve.since(self.restart[EpisodeKind.ANOMALY]), rules)
-            trends = find_trends(curve.since(self.restart[EpisodeKind.TREND]))
-            if found := tenure.handed_over([*anomalies, *trends]):
-                windows = model.window_chunks.history(min(each.start for each in found), tenure.span.end)
-                yield from (describe(each, tenure, curve, windows) for each in found)
+            for kind in DETECTED:
+                yield from self.find_in(tenure, curve, kind)
+
+    def find_in(self, tenure: Tenure, curve: Curve, kind: EpisodeKind) -> Iterator[Episode]:
+        rules, (after, _, bookmark) = tenure.monitor.rules, self.restart[kind]
+        if not tenure.span.start <= after < tenure.span.end:
+            bookmark = None
+        recent = curve.since(after)
+        if not (found := tenure.handed_over(bookmarks.find(kind, recent, rules, bookmark))):
+            return
+        windows = descriptions.windows_for(found, tenure)
+        for each in found:
+            own = bookmark if each is found[0] else None
+            episode = descriptions.describe(each, tenure, curve, windows, own)
+            if moved := bookmarks.place(each, recent, rules, bookmark):
+                own = descriptions.with_highs(moved, rules, curve, own)
+            episode.bookmark = own and adapter(Bookmark).dump_python(own, mode="json")
+            yield episode
 
     def compare(self, kind: EpisodeKind, fresh: list[Episode]) -> list[Update]:
-        stored = self.asset.episodes.filter(kind=kind, end__gt=moment(self.restart[kind])).in_bulk()
+        after, first, _ = self.restart[kind]
+        if not fresh and not first:
+            return []
+        stored = Episode.objects.filter(Q(asset=self.asset, kind=kind, end__gt=moment(after)) | Q(pk=first)).in_bulk()
         identity.by_anchor(fresh, self.free_anchors(kind, stored) if fresh else [])
         anchored = {episode.pk for episode in fresh} - {None}
         identity.by_overlap(fresh, [episode for episode in stored.values() if episode.pk not in anchored])
@@ -111,7 +148,9 @@ class Revision:
 
     def free_anchors(self, kind: EpisodeKind, stored: dict[int, Episode]) -> list[Anchor]:
         """Those after the restart. `stored` gains their withdrawn episodes that last stood earlier."""
-        later = Anchor.objects.filter(asset=self.asset, at__gt=self.restart[kind], episode__kind=kind)
+        after, first, bookmark = self.restart[kind]
+        wanted = Q(asset=self.asset, at__gt=after) | (Q(episode=first) if bookmark else Q())
+        later = Anchor.objects.filter(wanted, episode__kind=kind)
         anchors = list(later.order_by("pk"))
         if earlier := {anchor.episode_id for anchor in anchors} - stored.keys():
             stored |= self.asset.episodes.filter(withdrawn=True).in_bulk(earlier)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 
 from django.db.models import Min
 from safetensors import numpy as safetensors
@@ -16,6 +17,8 @@ from monitoring.engine.model import Model
 from monitoring.engine.times import BEGINNING, END, Span, covered, micros
 from monitoring.models import Asset, ReadingChunk, ScoreChunk, TrainedModel, WindowChunk
 from monitoring.models.monitors import Weights
+
+RECENT = 2000  # windows
 
 
 @lru_cache(maxsize=64)
@@ -96,7 +99,11 @@ def steps(asset: Asset, model: TrainedModel, limit: int = END) -> Iterator[Step]
     history = ReadingChunk.objects.of_asset(asset).history(after - layout.lookback, until)
     model.watermark = asset.sequence
     model.rescored_from = after if model.rescored_from is None else min(after, model.rescored_from)
-    for span in list(history.strides(after, until, layout.width)) or [Span(after, after)]:
+    # The next late reading is likely to be about as late as this one, and the next batch to read only the last scores.
+    checkpoints = layout.floor(changed - 1) if rewound else after, until - RECENT * layout.width
+    edges = sorted({after, until, *(each for each in checkpoints if after < each < until)})
+    spans = [span for part in pairwise(edges) for span in history.strides(*part, layout.width)]
+    for span in spans or [Span(after, after)]:
         chunks: list[WindowChunk | ScoreChunk] = []
         if span.start < span.end:
             windows, state = pipeline.score(history, layout, detector, state, span)

@@ -119,6 +119,8 @@ def unlearn(asset: Asset, lesson: NewNormal) -> None:
 
 @receiver(caught_up)
 def follow_verdicts(asset: Asset, **_: Any) -> None:
+    if not Label.objects.filter(asset=asset, reason=NEW_NORMAL).exists():
+        return  # as for nearly every batch
     standing = {begins(label): label for label in accepted(asset)}
     for lesson in NewNormal.objects.filter(label__asset=asset).order_by("-since"):
         if lesson.since not in standing:

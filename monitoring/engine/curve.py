@@ -8,7 +8,7 @@ import numpy as np
 from monitoring.engine.frame import Frame
 from monitoring.engine.intensity import intensity
 from monitoring.engine.rules import Rules
-from monitoring.engine.times import Floats, Times
+from monitoring.engine.times import BEGINNING, END, Floats, Times
 from monitoring.engine.windows import WindowState
 
 CHANGE_COLUMNS = ("novelty", "rebase", "trend", "trend_onset")
@@ -58,14 +58,20 @@ class Curve:
         return 8 * np.tanh(np.maximum(np.log2((1 + self.intensity) / 2), 0) / 8)
 
     def since(self, after: int) -> "Curve":
-        keep = slice(np.searchsorted(self.ends, after, side="right"), None)
+        return self.between(after, END)
+
+    def until(self, horizon: int) -> "Curve":
+        return replace(self.between(BEGINNING, horizon), horizon=horizon)
+
+    def between(self, after: int, until: int) -> "Curve":
+        keep = slice(*np.searchsorted(self.ends, [after, until], side="right"))
         return replace(
             self,
             ends=self.ends[keep],
             intensity=self.intensity[keep],
             novelty=self.novelty[keep],
             sustained=self.sustained[keep],
-            baseline=self.baseline.take(self.baseline.times > after),
+            baseline=self.baseline.between(after, until),
         )
 
 

@@ -5,6 +5,7 @@ something new happens during it. A trend lasts for as long as the detector's bas
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from enum import StrEnum
 from itertools import repeat
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from monitoring.engine.clock import baseline_period
 from monitoring.engine.constants import SPLIT_QUIET
 from monitoring.engine.curve import Curve
 from monitoring.engine.rules import Rules
-from monitoring.engine.times import HOUR, Floats, Mask, Times
+from monitoring.engine.times import BEGINNING, HOUR, Floats, Mask, Times
 
 SEVERITY_BANDS = {"low": 0, "medium": 25, "high": 40, "critical": 60}
 BRIEF_LEVEL = 4.0  # the most that a peak counts for in severity, unless it is sustained
@@ -54,6 +55,20 @@ class DetectedEpisode(NamedTuple):
     ending: Ending
     kind: EpisodeKind = EpisodeKind.ANOMALY
     tail: int = 0  # for how long, up to its end, an anomaly's intensity was below TAIL_SHARE of its peak
+    peak_at: int = 0
+    # What an anomaly's severity and splits are worked out from, so that it can be continued:
+    sustained: float = 0
+    excess: float = 0
+    news_at: int = 0
+
+    def continued_as(self, later: "DetectedEpisode") -> "DetectedEpisode":
+        """`later` was found in a curve whose first window, this episode's last, stood for all of this episode."""
+        return later._replace(
+            start=self.start,
+            raised_at=self.raised_at,
+            peak_at=self.peak_at if later.peak_at == self.end else later.peak_at,
+            tail=later.tail + (self.tail if later.end - later.tail == self.end else 0),
+        )
 
 
 def find_episodes(curve: Curve, rules: Rules) -> list[DetectedEpisode]:
@@ -77,50 +92,72 @@ def persistent_runs(values: Floats, joined: Mask, rules: Rules) -> tuple[Times, 
     return first[long_enough], last[long_enough]
 
 
-def find_anomalies(curve: Curve, rules: Rules) -> list[DetectedEpisode]:
+def find_anomalies(curve: Curve, rules: Rules, earlier: DetectedEpisode | None = None) -> list[DetectedEpisode]:
+    """With `earlier`, the curve begins with the last window of that anomaly, and the first one found continues it."""
+    if earlier:
+        curve = replace(
+            curve,
+            intensity=np.append(earlier.peak, curve.intensity[1:]),
+            sustained=np.append(earlier.sustained, curve.sustained[1:]),
+        )
     if not (curve.intensity > rules.threshold).any():
         return []
     ends, width, lost = curve.ends, curve.width, curve.silence > rules.gap_time(curve.width)
     first, _ = persistent_runs(curve.intensity, ~lost[:-1], rules)
+    raised = ends[first + rules.persistence - 1]
+    if earlier:
+        first, raised = np.append(0, first), np.append(earlier.news_at, raised)
     if not len(first):
         return []
     _, closes = runs(curve.intensity >= rules.closing_threshold, ~lost[:-1])
     last = closes[np.searchsorted(closes, first)]
     gaps_before = np.searchsorted(np.flatnonzero(lost), first)
     apart = (ends[first[1:]] - width - ends[last[:-1]] > rules.cooldown_time(width)) | (np.diff(gaps_before) > 0)
-    first, last = first[np.append(True, apart)], last[np.append(apart, True)]
-    splits = find_splits(curve, rules, first, ~lost[:-1])
-    first, last = np.union1d(first, splits), np.union1d(last, splits - 1)
+    first, raised, last = first[np.append(True, apart)], raised[np.append(True, apart)], last[np.append(apart, True)]
+    news = News(curve, rules, first, raised, ~lost[:-1])
+    first, last = np.union1d(first, news.splits), np.union1d(last, news.splits - 1)
 
     def over_each(reduction: np.ufunc, values: Floats) -> Floats:
         bounds = np.column_stack([first, last + 1]).ravel()
         return reduction.reduceat(values, bounds[bounds < len(ends)])[::2]
 
-    peaks = over_each(np.maximum, curve.intensity)
-    levels = np.minimum(peaks, np.maximum(over_each(np.maximum, curve.sustained), BRIEF_LEVEL))
-    severities = severity(levels, over_each(np.add, curve.excess) * width / HOUR)
-    columns = ends[first] - width, ends[first + rules.persistence - 1], ends[last], peaks, severities
-    endings = anomaly_endings(curve, rules, first, last, overtaken=np.isin(last + 1, splits))
+    peaks, sustained = over_each(np.maximum, curve.intensity), over_each(np.maximum, curve.sustained)
+    excess, starts = over_each(np.add, curve.excess), ends[first] - width
+    if earlier:
+        excess[0], starts[0] = excess[0] - curve.excess[0] + earlier.excess, earlier.start
+    severities = severity(np.minimum(peaks, np.maximum(sustained, BRIEF_LEVEL)), excess * width / HOUR)
+    endings = anomaly_endings(curve, rules, starts + width, last, overtaken=np.isin(last + 1, news.splits))
     peak_by_window = np.repeat(np.append(np.inf, peaks), np.diff(first, prepend=0, append=len(ends)))
-    high = np.flatnonzero(curve.intensity >= TAIL_SHARE * peak_by_window)
+    high, at_peak = (np.flatnonzero(curve.intensity >= share * peak_by_window) for share in (TAIL_SHARE, 1))
     tails = ends[last] - ends[high[np.searchsorted(high, last, side="right") - 1]]
-    figures = (column.tolist() for column in columns)
-    return list(map(DetectedEpisode, *figures, endings, repeat(EpisodeKind.ANOMALY), tails.tolist()))
+    figures = starts, ends.take(first + rules.persistence - 1, mode="clip"), ends[last], peaks, severities
+    details = tails, ends[at_peak[np.searchsorted(at_peak, first)]], sustained, excess, news.latest(last)
+    columns = *(each.tolist() for each in figures), endings, repeat(EpisodeKind.ANOMALY)
+    found = list(map(DetectedEpisode, *columns, *(each.tolist() for each in details)))
+    return [earlier.continued_as(found[0]), *found[1:]] if earlier else found
 
 
-def find_splits(curve: Curve, rules: Rules, opened: Times, joined: Mask) -> Times:
-    """Where novelty would itself open an episode, after a quiet spell within one that is already open."""
-    first, last = persistent_runs(np.minimum(curve.novelty, curve.intensity), joined, rules)
-    raised = opened[np.searchsorted(opened, first, side="right") - 1] + rules.persistence - 1
-    last_news = np.maximum(raised, np.append(0, last)[:-1])
-    return first[curve.ends[first] - curve.ends[last_news] > max(SPLIT_QUIET, rules.cooldown_time(curve.width))]
+class News:
+    """The runs of novelty that would themselves open an episode. One that follows a quiet spell splits its anomaly."""
+
+    def __init__(self, curve: Curve, rules: Rules, opened: Times, raised_at: Times, joined: Mask) -> None:
+        self.opened, self.raised_at = opened, raised_at
+        self.first, last = persistent_runs(np.minimum(curve.novelty, curve.intensity), joined, rules)
+        self.ended_at = np.append(BEGINNING, curve.ends[last])
+        quiet = curve.ends[self.first] - self.latest(self.first)
+        self.splits = self.first[quiet > max(SPLIT_QUIET, rules.cooldown_time(curve.width))]
+
+    def latest(self, rows: Times) -> Times:
+        """When each window's anomaly was raised, or the last run that began before the window ended."""
+        raised_at = self.raised_at[np.searchsorted(self.opened, rows, side="right") - 1]
+        return np.maximum(raised_at, self.ended_at[np.searchsorted(self.first, rows)])
 
 
-def anomaly_endings(curve: Curve, rules: Rules, first: Times, last: Times, overtaken: Mask) -> list[Ending]:
+def anomaly_endings(curve: Curve, rules: Rules, began: Times, last: Times, overtaken: Mask) -> list[Ending]:
     def any_within(times: Times, after: Times, until: Times) -> Mask:
         return np.searchsorted(times, until, side="right") > np.searchsorted(times, after, side="right")
 
-    began, ended, width = curve.ends[first], curve.ends[last], curve.width
+    ended, width = curve.ends[last], curve.width
     lost = curve.silence[last] > rules.gap_time(width)
     rebases = curve.baseline.times[curve.baseline["rebase"] > rules.closing_threshold / 2]
     tests = {
@@ -136,17 +173,20 @@ def anomaly_endings(curve: Curve, rules: Rules, first: Times, last: Times, overt
     return [endings[index] for index in np.argmax(list(tests.values()), axis=0).tolist()]
 
 
-def find_trends(curve: Curve) -> list[DetectedEpisode]:
-    """No threshold, stop or gap bears on a trend."""
+def find_trends(curve: Curve, earlier: DetectedEpisode | None = None) -> list[DetectedEpisode]:
+    """No threshold, stop or gap bears on a trend. With `earlier`, the curve follows that trend's last window."""
     ends, sizes = curve.baseline.times, curve.baseline["trend"]
     onsets = curve.baseline["trend_onset"] > 0
+    if earlier:
+        ends, sizes, onsets = np.append(earlier.end, ends), np.append(earlier.peak, sizes), np.append(False, onsets)
     trends = []
     for first, last in zip(*runs(sizes > 0, ~onsets[1:]), strict=True):
-        raised_at, peak = int(ends[first]), sizes[first : last + 1].max()
-        rank, ending = float(severity(peak, np.array(TREND_HOURS))), trend_ending(sizes[last + 1 :])
-        start, end = raised_at - curve.width, int(ends[last])
-        trends.append(DetectedEpisode(start, raised_at, end, float(peak), rank, ending, EpisodeKind.TREND))
-    return trends
+        height = first + sizes[first : last + 1].argmax()
+        raised_at, peak_at, end = ends[[first, height, last]].tolist()
+        figures = float(sizes[height]), float(severity(sizes[height], np.array(TREND_HOURS)))
+        trend = raised_at - curve.width, raised_at, end, *figures, trend_ending(sizes[last + 1 :]), EpisodeKind.TREND
+        trends.append(DetectedEpisode(*trend, peak_at=peak_at))
+    return [earlier.continued_as(trends[0]), *trends[1:]] if earlier else trends
 
 
 def trend_ending(later_sizes: Floats) -> Ending:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from monitoring.engine import excerpts
 from monitoring.engine.curve import CHANGE_COLUMNS, Curve
 from monitoring.engine.episodes import DetectedEpisode, Ending, EpisodeKind, find_episodes
 from monitoring.engine.errors import Refusal
@@ -91,7 +92,11 @@ class Backtest:
     episodes: list[DetectedEpisode]  # in order of their starts
 
     def top_signals(self, episode: DetectedEpisode) -> list[str]:
-        windows = scored_in(self.trend_changes if episode.kind == EpisodeKind.TREND else self.windows, episode)
+        if episode.kind == EpisodeKind.TREND:
+            windows = scored_in(self.trend_changes, episode)
+        else:
+            parts = [self.windows.between(*span) for span in excerpts.of(episode, self.layout.width)]
+            windows = scored_in(merge(parts), episode)
         return [self.layout.features[column].signal for column, _ in top_features(episode, windows, self.layout)]
 
     def ending(self, episode: DetectedEpisode) -> Ending:

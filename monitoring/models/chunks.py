@@ -8,7 +8,7 @@ from django.db import models
 from monitoring import parquet
 from monitoring.engine.frame import Frame, merge
 from monitoring.engine.history import History, Piece
-from monitoring.engine.times import BEGINNING, END
+from monitoring.engine.times import BEGINNING, END, Span
 from monitoring.models.assets import Asset, Import
 from monitoring.models.monitors import TrainedModel
 
@@ -18,6 +18,12 @@ SMALL_CELLS = 25_000  # live chunks below this are merged, and so may vanish at 
 class ChunkQuerySet(models.QuerySet):
     def within(self, after: int, until: int) -> Self:
         return self.filter(last__gt=after, first__lte=until)
+
+    def touching(self, spans: list[Span]) -> Self:
+        """`spans` are in order of time. Their hull is for the index."""
+        each = (models.Q(last__gt=after, first__lte=until) for after, until in spans)
+        hull = self.within(spans[0].start, spans[-1].end)
+        return hull.filter(models.Q(*each, _connector=models.Q.OR)) if len(spans) > 1 else hull
 
     def frame(self, after: int = BEGINNING, until: int = END, columns: list[str] | None = None) -> Frame:
         """Everything in a range at once, from one query."""

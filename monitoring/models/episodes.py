@@ -43,6 +43,7 @@ class Episode(OnTrack):
     deviations = models.JSONField(default=list)  # engine.evidence.Deviation as dictionaries, largest first
     profile = models.JSONField(default=list)  # engine.profile.Departure as lists, largest first
     sparkline = models.JSONField(default=list)  # the intensity's highs in equal steps, with some context; None in a gap
+    bookmark = models.JSONField(null=True)  # an engine.bookmarks.Bookmark, if it was long while it went on
     outside_id = models.CharField(max_length=200, blank=True)  # the other system's own
     signals = models.JSONField(default=list)  # those that the other system named
     note = models.TextField(blank=True)  # what the other system said

@@ -1,5 +1,7 @@
 """Taking in a live feed's batch."""
 
+from contextlib import suppress
+
 from django.db import transaction
 
 from monitoring import assets, names
@@ -9,17 +11,6 @@ from monitoring.models import Asset, AuditEntry
 from monitoring.models.base import Author, from_json
 from monitoring.readers import AssetMemory, ReadOptions, Report
 from monitoring.storage import imports
-
-
-def memory_of(name: str) -> AssetMemory:
-    """What a batch for this name is read with."""
-    try:
-        asset = names.fed_as(name)
-    except Refusal:  # raised again, for this asset alone, when its readings are stored
-        asset = None
-    if not asset:
-        return AssetMemory()
-    return AssetMemory(from_json(ReadOptions, asset.read_options), asset.origins, imports.known_signals(asset))
 
 
 def locked_asset(name: str, author: Author) -> Asset:
@@ -46,10 +37,34 @@ def require_one_sender(asset: Asset, name: str) -> None:
         )
 
 
-@transaction.atomic
-def receive(slug: str, frame: Frame, report: Report, author: Author) -> None:
-    """A new slug creates its asset, and a batch that was seen before counts as repeated."""
-    asset = locked_asset(slug, author)
-    require_one_sender(asset, slug)
-    if not imports.store_batch(asset, frame, report):
-        report.stored, report.repeated = 0, report.stored + report.repeated
+class Intake:
+    """One request's batches. Each asset is looked up once, before its batch is read."""
+
+    def __init__(self, author: Author) -> None:
+        self.author = author
+        self.found: dict[str, Asset] = {}
+
+    def memory_of(self, name: str) -> AssetMemory:
+        """What a batch for this name is read with."""
+        try:
+            asset = names.fed_as(name)
+        except Refusal:  # raised again, for this asset alone, when its readings are stored
+            asset = None
+        if not asset:
+            return AssetMemory()
+        self.found[name] = asset
+        return AssetMemory(from_json(ReadOptions, asset.read_options), asset.origins, imports.known_signals(asset))
+
+    def store(self, name: str, frame: Frame, report: Report) -> bool:
+        if (asset := self.found.get(name)) and asset.feed_name == names.folded(name):
+            with suppress(Asset.DoesNotExist):
+                return imports.store_batch(asset, frame, report)
+        with transaction.atomic():
+            asset = locked_asset(name, self.author)
+            require_one_sender(asset, name)
+            return imports.store_batch(asset, frame, report)
+
+    def receive(self, name: str, frame: Frame, report: Report) -> None:
+        """A new name creates its asset, and a batch that was seen before counts as repeated."""
+        if not self.store(name, frame, report):
+            report.stored, report.repeated = 0, report.stored + report.repeated

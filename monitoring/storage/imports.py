@@ -39,8 +39,9 @@ def accept(asset: Asset, source: Import, new_rows: int, names: Iterable[str], un
         [Signal(asset=asset, name=name, unit=storable(units.get(name, "")[:30])) for name in names],
         ignore_conflicts=True,
     )
-    source.sequence = asset.sequence + 1
-    source.save(update_fields=["sequence", "first", "last", "report"])
+    if source.sequence is None:  # a live batch is stored with its number
+        source.sequence = asset.sequence + 1
+        source.save(update_fields=["sequence", "first", "last", "report"])
     if source.first is not None:
         asset.require_readings(source.first, "Leave the rows up to then out of the file.")
         changes_something = source.live or source.shift or source.report.get("stored")
@@ -103,9 +104,10 @@ def store_batch(asset: Asset, frame: Frame, report: Report) -> bool:
         report.discount(frame, held)
         if changed.any():
             source.first, source.last = frame.times[changed][[0, -1]].tolist()
+        source.sequence = asset.sequence + 1
         source.save()
-        parts = frame.take(to_store).split()
-        ReadingChunk.objects.bulk_create([ReadingChunk.of(part, asset=asset, source=source) for part in parts])
+        for part in frame.take(to_store).split():
+            ReadingChunk.of(part, asset=asset, source=source).save()
         changes |= accept(asset, source, len(frame) - len(held), filter(known.get, known), report.units)
         asset.last_reading_at = changes.get("last_reading_at", asset.last_reading_at)
         if scoring.nothing_to_do(asset, END if source.first is None else source.first):

@@ -6,8 +6,10 @@ import numpy as np
 
 from monitoring import parquet
 from monitoring.engine.frame import Frame, merge
-from monitoring.engine.times import Mask
+from monitoring.engine.times import HOUR, Mask, Span, Times
 from monitoring.models import Asset, ReadingChunk
+
+MOST_GAPS = 20
 
 
 class Comparison(NamedTuple):
@@ -29,18 +31,26 @@ def new_rows(frame: Frame, held: Frame) -> Mask:
     return np.any([~np.isin(frame.times, held.times), *differs(frame, held).values()], axis=0)
 
 
+def spanning(asset: Asset, times: Times) -> list[int]:
+    """The chunks that span one of the times. Those in the longest gaps between them are not even listed."""
+    gaps = np.diff(times)
+    cuts = np.sort([row for row in np.argsort(gaps)[-MOST_GAPS:] if gaps[row] > HOUR]).astype(int)
+    spans = [Span(int(part[0]) - 1, int(part[-1])) for part in np.split(times, cuts + 1)]
+    index = ReadingChunk.objects.filter(asset=asset).touching(spans).values_list("pk", "first", "last")
+    keys, firsts, lasts = np.array(index, dtype=np.int64).reshape(-1, 3).T
+    return keys[np.searchsorted(times, firsts) < np.searchsorted(times, lasts, side="right")].tolist()
+
+
 def compare(asset: Asset, batch: Frame) -> Comparison:
-    """Only the chunks that span one of the batch's times are read, however far apart those are."""
-    chunks, times = ReadingChunk.objects.of_asset(asset), batch.times
-    index = ReadingChunk.objects.filter(asset=asset).within(int(times[0]) - 1, int(times[-1]))
-    keys, firsts, lasts = np.array(index.values_list("pk", "first", "last"), dtype=np.int64).reshape(-1, 3).T
-    spanning = np.searchsorted(times, firsts) < np.searchsorted(times, lasts, side="right")
-    earlier = batch.take(times <= lasts.max(initial=times[0] - 1))
-    names = [name for name, values in earlier.columns.items() if not np.isnan(values).all()]
+    if not (keys := spanning(asset, batch.times)):
+        every_row = np.ones(len(batch), dtype=bool)
+        return Comparison(Frame(), every_row, every_row)
     found = []
-    for live, data in chunks.filter(pk__in=keys[spanning].tolist()).values_list("source__live", "data").iterator(8):
-        frame = parquet.decode(data, names)
-        found.append((live, frame.take(np.isin(frame.times, times, assume_unique=True))))
+    chunks = ReadingChunk.objects.of_asset(asset).filter(pk__in=keys)
+    for live, first, last, data in chunks.values_list("source__live", "first", "last", "data").iterator(8):
+        sent = batch.between(first - 1, last).columns
+        frame = parquet.decode(data, [name for name, values in sent.items() if not np.isnan(values).all()])
+        found.append((live, frame.take(np.isin(frame.times, batch.times, assume_unique=True))))
     held, fed = merge([frame for _, frame in found]), merge([frame for live, frame in found if live])
     changes = new_rows(batch, held)
     return Comparison(held, changes, changes | new_rows(batch, fed))

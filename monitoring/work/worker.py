@@ -23,12 +23,11 @@ def behind() -> QuerySet[Asset]:
 def reached(asset: Asset) -> dict[str, object]:
     """The changes to an asset's row once all is done that it asked for when it was read."""
     still_behind = When(sequence__gt=asset.sequence, then=F("behind_since"))
-    newer_version = When(rules_sequence__gt=asset.sequence, then=F("revise_from"))
-    return {
-        "watermark": asset.sequence,
-        "behind_since": Case(still_behind, default=None),
-        "revise_from": Case(newer_version, default=END, output_field=BigIntegerField()),
-    }
+    changes = {"watermark": asset.sequence, "behind_since": Case(still_behind, default=None)}
+    if asset.revise_from != END:
+        newer_version = When(rules_sequence__gt=asset.sequence, then=F("revise_from"))
+        changes["revise_from"] = Case(newer_version, default=END, output_field=BigIntegerField())
+    return changes
 
 
 def score(asset: Asset, live: Monitor, lease: leases.Lease) -> list[Tenure]:

@@ -80,8 +80,9 @@ def body_of(request: HttpRequest) -> bytes:
 )
 def add_readings(request: Request, slug: str) -> Report:
     """Answers 200 only once the readings are stored, and a retry is harmless. A new slug creates its asset."""
-    memory = feeds.memory_of(slug)
+    intake = feeds.Intake(request.user)
+    memory = intake.memory_of(slug)
     report = Report(origins=dict(memory.origins))
     frame = read_payload(body_of(request), request.headers["Content-Type"], memory.options, report, memory.signals)
-    feeds.receive(slug, frame, report, request.user)
+    intake.receive(slug, frame, report)
     return report

@@ -47,11 +47,11 @@ def add_fleet_readings(request: Request) -> dict[str, Any]:
 
     Each is read and stored as if it had been sent alone. One that is refused holds up no other.
     """
-    report = FleetReport()
-    frames = read_fleet_payload(body_of(request), request.headers["Content-Type"], report, feeds.memory_of)
+    report, intake = FleetReport(), feeds.Intake(request.user)
+    frames = read_fleet_payload(body_of(request), request.headers["Content-Type"], report, intake.memory_of)
     for name, frame in frames.items():
         try:
-            feeds.receive(name, frame, report.assets[name], request.user)
+            intake.receive(name, frame, report.assets[name])
         except Refusal as refusal:
             report.refusals[name] = refusal
             del report.assets[name]

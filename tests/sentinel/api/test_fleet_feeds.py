@@ -92,15 +92,15 @@ def test_a_batch_without_an_asset_column_is_refused(send):
 
 
 def test_a_database_that_fails_halfway_asks_for_the_batch_again(send, monkeypatch):
-    receive = feeds.receive
+    receive = feeds.Intake.receive
 
-    def fail_at_the_second(name, *rest):
+    def fail_at_the_second(intake, name, *rest):
         if name == "pump-2":
             raise OperationalError("database is locked")
-        receive(name, *rest)
+        receive(intake, name, *rest)
 
     with monkeypatch.context() as patch:
-        patch.setattr(feeds, "receive", fail_at_the_second)
+        patch.setattr(feeds.Intake, "receive", fail_at_the_second)
         assert send(CSV).status_code == 503
     receipt = send(CSV).json()
     assert (receipt["stored"], receipt["repeated"], stored()) == (1, 1, STORED)
