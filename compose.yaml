@@ -1,4 +1,4 @@
-# A site on PostgreSQL and Redis. docs/deployment.md explains it.
+# A site on PostgreSQL and Redis. docs/reference/deployment.md explains it.
 name: sentinel
 
 x-sentinel: &sentinel
@@ -8,7 +8,7 @@ x-sentinel: &sentinel
   init: true
   restart: unless-stopped
   volumes: [data:/data]
-  env_file: .env # any setting of docs/operations.md
+  env_file: .env # any setting of docs/reference/settings.md
   environment:
     SENTINEL_DATA_DIR: /data
     DATABASE_URL: postgresql://sentinel@postgres/sentinel

@@ -1,6 +1,7 @@
 """The compressor study's table, from your own copy of MetroPT-3, under Sentinel's rules.
 
-Median/MAD and Isolation Forest, at the 95th, 98th and 99th percentile. docs/evaluation.md lists how the rules differ.
+Median/MAD and Isolation Forest, at the 95th, 98th and 99th percentile.
+docs/reference/figures.md lists how the rules differ.
 """
 
 import argparse

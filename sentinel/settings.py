@@ -1,4 +1,4 @@
-"""Safe by default. What an operator may change comes from the environment; docs/operations.md lists it."""
+"""Safe by default. What an operator may change comes from the environment; docs/reference/settings.md lists it."""
 
 import os
 import secrets

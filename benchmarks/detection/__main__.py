@@ -120,7 +120,7 @@ def main(given: list[str] | None = None) -> None:
     try:
         for name, source in sets(options):
             if not (found := list(source)):
-                raise Refusal(f"{options.datasets} holds no files of {name}. See docs/detection.md for the layout.")
+                raise Refusal(f"{options.datasets} holds no files of {name}. See docs/reference/figures.md.")
             show(name, rows(found, LABELLED if name == "labels" else variants, options.seeds))
     except (Refusal, OSError) as error:
         sys.exit(str(error))

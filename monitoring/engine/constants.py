@@ -2,7 +2,7 @@
 
 *Fitted* ones were chosen by searching for the most events found in the fewest reviews, with one setting for all of
 GECCO 2018, NAB, BibMon, BATADAL, SKAB, ASD, SMD, two thirds of the 3W assets, and simulated machines.
-*Reasoned* ones follow from the comment beside them, and were not searched. docs/detection.md has the results.
+*Reasoned* ones follow from the comment beside them, and were not searched. docs/reference/figures.md has the results.
 """
 
 from enum import IntEnum

@@ -1,4 +1,4 @@
-"""What a notification holds for a program, beside its words. docs/notifications.md describes it to users."""
+"""What a notification holds for a program, beside its words. docs/reference/notifications.md describes it to users."""
 
 from collections.abc import Iterable
 from datetime import datetime

@@ -29,7 +29,7 @@ AS_NOBODY = f"setpriv --reuid=nobody --regid=nogroup --clear-groups {MAY_READ}"
 
 
 def recipes(page, language, replacements):
-    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    text = (ROOT / "docs/reference" / page).read_text(encoding="utf-8")
     for old, new in replacements.items():
         text = text.replace(old, str(new))
     return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
@@ -99,7 +99,7 @@ def test_behind_tls_the_curl_stores_its_readings_or_fails(behind_nginx):
     def curl(address, slug):
         [script] = [
             each
-            for each in recipes("feeds.md", "sh", {"http://127.0.0.1:8000": address, "pump-1": slug})
+            for each in recipes("api.md", "sh", {"http://127.0.0.1:8000": address, "pump-1": slug})
             if each.startswith("curl")
         ]
         return subprocess.run(["sh", "-c", script], env=env, capture_output=True, text=True)
@@ -107,7 +107,7 @@ def test_behind_tls_the_curl_stores_its_readings_or_fails(behind_nginx):
     assert curl(site.url, "local").returncode == curl(through_nginx, "remote").returncode == 0
     unencrypted = curl(f"-H 'Host: {NAME}' {site.url}", "unencrypted")
     assert unencrypted.returncode and f"https://{NAME}" in unencrypted.stdout
-    [python] = recipes("feeds.md", "python", {"http://127.0.0.1:8000": site.url})
+    python, _ = recipes("api.md", "python", {"http://127.0.0.1:8000": site.url})
     subprocess.run([sys.executable, "-c", python], env=env, check=True)
     stored = {asset["slug"]: asset["readings"] for asset in api.get("assets").json()["items"]}
     assert stored == {"local": 2, "remote": 2, "pump-1": 1}
@@ -115,7 +115,7 @@ def test_behind_tls_the_curl_stores_its_readings_or_fails(behind_nginx):
 
 def test_a_burst_sent_as_the_telegraf_recipe_has_it_is_stored_whole(client, feed, bearer):
     """Telegraf is imitated: its JSON serializer cuts each time down to `json_timestamp_units`."""
-    config = tomllib.loads("".join(recipes("feeds.md", "toml", {"http://127.0.0.1:8000": ""})))
+    config = tomllib.loads("".join(recipes("api.md", "toml", {"http://127.0.0.1:8000": ""})))
     [output], [mqtt] = config["outputs"]["http"], config["inputs"]["mqtt_consumer"]
     assert mqtt["max_undelivered_messages"] == config["agent"]["metric_buffer_limit"]
     assert not mqtt.get("persistent_session")

@@ -52,7 +52,7 @@ def admit(host: str, address: str, port: int) -> str:
     where = f"Sentinel is running at {settings.SITE_URL or f'http://{name}:{port}'}/"
     if settings.TLS or ip_address(address).is_loopback:
         return where
-    return f"{where}\nOther machines can reach it, unencrypted. docs/deployment.md shows how to add TLS."
+    return f"{where}\nOther machines can reach it, unencrypted. docs/reference/deployment.md shows how to add TLS."
 
 
 def how_to_sign_in() -> str:
