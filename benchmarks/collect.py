@@ -18,7 +18,7 @@ from threading import Thread
 
 import numpy as np
 
-from monitoring import parquet
+from monitoring import codec
 from monitoring.engine.frame import merge
 from tests.collect.servers import Collector, Mosquitto, Plant
 from tests.sites import children
@@ -70,7 +70,7 @@ def compare(site: Plant, publisher: Publisher, assets: int) -> tuple[int, int]:
     query = "SELECT data FROM monitoring_readingchunk JOIN monitoring_asset a ON a.id = asset_id WHERE slug = ?"
     right = stored = 0
     for asset in range(assets):
-        frame = merge([parquet.decode(data) for [data] in site.query(query, f"m{asset}")])
+        frame = merge([codec.decode(data) for [data] in site.query(query, f"m{asset}")])
         for name, values in frame.columns.items():
             rounds, positions = np.divmod(np.nan_to_num(values - 0.25, nan=-1).astype(int), len(publisher.topics))
             own = positions == asset * SIGNALS + int(name[1:])

@@ -7,7 +7,7 @@ from functools import lru_cache
 from django.db.models import Min
 from safetensors import numpy as safetensors
 
-from monitoring import parquet
+from monitoring import codec
 from monitoring.engine import pipeline
 from monitoring.engine.features import State
 from monitoring.engine.frame import Frame
@@ -115,7 +115,7 @@ def forget_withdrawn(asset: Asset, model: TrainedModel) -> None:
     for first, last in withdrawn.values_list("first", "last"):
         span = Span((first or 0) - 1, (last or 0) + model.layout.width - 1)
         for chunk in model.score_chunks.within(*span):
-            scores = parquet.decode(chunk.data)
+            scores = codec.decode(chunk.data)
             if len(kept := scores.take(~covered(scores.times, [span]))):
                 ScoreChunk.of(kept, model=model, state=chunk.state).save()
             chunk.delete()

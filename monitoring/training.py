@@ -9,7 +9,7 @@ from typing import cast
 
 from django.utils import timezone
 
-from monitoring import assets, monitors, parquet, readiness, scoring, signals
+from monitoring import assets, codec, monitors, readiness, scoring, signals
 from monitoring.changes import Change
 from monitoring.engine import pipeline
 from monitoring.engine.features import Labels
@@ -142,7 +142,7 @@ def fit(asset: Asset, wanted: Order, lease: Lease) -> TrainedModel:
         watermark=asset.sequence,
         scored_until=layout.train_until,
     )
-    weights = Weights(model=model, calibration=parquet.encode(detector.calibration), data=detector.dumps())
+    weights = Weights(model=model, calibration=codec.encode(detector.calibration), data=detector.dumps())
     chunks = scoring.window_chunks(model, windows)
     with lease.commit(stage="Scoring"):
         model.save()

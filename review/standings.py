@@ -9,7 +9,7 @@ import numpy as np
 from django.db.models import Func, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
-from monitoring import parquet
+from monitoring import codec
 from monitoring.engine.episodes import Curve
 from monitoring.engine.frame import Frame, merge
 from monitoring.engine.times import DAY, Span, micros
@@ -134,7 +134,7 @@ def add_recent(page: Sequence[Standing]) -> None:
                 wanted |= Q(model=monitor.model_id, last__gt=span.start)
     chunks = defaultdict(list)
     for model, data in ScoreChunk.objects.filter(wanted).values_list("model", "data"):
-        chunks[model].append(parquet.decode(data, ["state", "score"]))
+        chunks[model].append(codec.decode(data, ["state", "score"]))
     for row, monitor, span in trained:
         summarise(row, monitor, span, merge(chunks[monitor.model_id]).between(*span))
 

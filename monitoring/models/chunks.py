@@ -1,11 +1,11 @@
-"""Readings, windows and scores, stored as Parquet chunks: a hundred times faster than a row each."""
+"""Readings, windows and scores, stored as compressed chunks: a hundred times faster than a row each."""
 
 from functools import lru_cache, partial
 from typing import Any, Self
 
 from django.db import models
 
-from monitoring import parquet
+from monitoring import codec
 from monitoring.engine.frame import Frame, merge
 from monitoring.engine.history import History, Piece
 from monitoring.engine.times import BEGINNING, END
@@ -22,7 +22,7 @@ class ChunkQuerySet(models.QuerySet):
     def frame(self, after: int = BEGINNING, until: int = END, columns: list[str] | None = None) -> Frame:
         """Everything in a range at once, from one query."""
         blobs = self.within(after, until).values_list("data", flat=True)
-        return merge([parquet.decode(data, columns).between(after, until) for data in blobs])
+        return merge([codec.decode(data, columns).between(after, until) for data in blobs])
 
     def history(self, after: int = BEGINNING, until: int = END, columns: list[str] | None = None) -> History:
         """A range of any size, to be read a stride at a time. Small chunks come along at once."""
@@ -34,7 +34,7 @@ class ChunkQuerySet(models.QuerySet):
             blobs = (
                 [data] if data else self.model._default_manager.filter(pk=pk).order_by().values_list("data", flat=True)
             )
-            return merge([parquet.decode(blob, columns) for blob in blobs])
+            return merge([codec.decode(blob, columns) for blob in blobs])
 
         return History([Piece._make([*shape, partial(load, pk, data)]) for *shape, pk, data in index])
 
@@ -46,13 +46,17 @@ class Chunk(models.Model):
     cells = models.IntegerField()
     data = models.BinaryField()
 
+    compression = codec.FAST
+
     class Meta:
         abstract = True
 
     @classmethod
     def of(cls, frame: Frame, **fields: Any) -> Self:
         first, last = int(frame.times[0]), int(frame.times[-1])
-        return cls(first=first, last=last, rows=len(frame), cells=frame.cells, data=parquet.encode(frame), **fields)
+        cells = frame.cells
+        data = codec.encode(frame, codec.FAST if cells < SMALL_CELLS else cls.compression)
+        return cls(first=first, last=last, rows=len(frame), cells=cells, data=data, **fields)
 
 
 class ReadingChunkQuerySet(ChunkQuerySet):
@@ -66,6 +70,7 @@ class ReadingChunk(Chunk):
     asset = models.ForeignKey(Asset, models.CASCADE, related_name="+", db_index=False)
     source = models.ForeignKey(Import, models.CASCADE, related_name="chunks")
 
+    compression = codec.SMALL
     objects = ReadingChunkQuerySet.as_manager()
 
     class Meta:

@@ -5,7 +5,7 @@ from functools import cached_property
 from django.db import models
 from django.utils import timezone
 
-from monitoring import parquet
+from monitoring import codec
 from monitoring.engine.cleaning import LeftOut
 from monitoring.engine.curve import SUSTAINED_REACH
 from monitoring.engine.episodes import Curve, Rules
@@ -53,7 +53,7 @@ class TrainedModel(models.Model):
 
     @cached_property
     def calibration(self) -> Frame:
-        return parquet.decode(Weights.objects.values_list("calibration", flat=True).get(model=self))
+        return codec.decode(Weights.objects.values_list("calibration", flat=True).get(model=self))
 
     def scores(self, after: int = BEGINNING, until: int = END) -> Frame:
         """`state`, `missing` and `score` of the windows after training."""

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitoring import parquet
+from monitoring import codec
 from monitoring.engine.frame import Frame, merge
 from monitoring.engine.times import Mask
 from monitoring.models import Asset, ReadingChunk
@@ -39,7 +39,7 @@ def compare(asset: Asset, batch: Frame) -> Comparison:
     names = [name for name, values in earlier.columns.items() if not np.isnan(values).all()]
     found = []
     for live, data in chunks.filter(pk__in=keys[spanning].tolist()).values_list("source__live", "data").iterator(8):
-        frame = parquet.decode(data, names)
+        frame = codec.decode(data, names)
         found.append((live, frame.take(np.isin(frame.times, times, assume_unique=True))))
     held, fed = merge([frame for _, frame in found]), merge([frame for live, frame in found if live])
     changes = new_rows(batch, held)

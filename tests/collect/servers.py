@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 from paho.mqtt import client as paho
 
-from monitoring import parquet
+from monitoring import codec
 from monitoring.engine.frame import merge
 from monitoring.engine.times import iso
 from tests.services import program
@@ -47,7 +47,7 @@ class Plant(Site):
             JOIN monitoring_asset asset ON asset.id = chunk.asset_id
             JOIN monitoring_import source ON source.id = chunk.source_id
             WHERE asset.slug = ? ORDER BY source.sequence, chunk.id"""
-        frame = merge([parquet.decode(data) for [data] in self.query(query, slug)])
+        frame = merge([codec.decode(data) for [data] in self.query(query, slug)])
         return {
             name: {iso(time): value for time, value in zip(frame.times, values, strict=True) if not np.isnan(value)}
             for name, values in frame.columns.items()

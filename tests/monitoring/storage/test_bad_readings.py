@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from django.utils import timezone
 
-from monitoring import assets, events, parquet
+from monitoring import assets, codec, events
 from monitoring.engine.errors import Refusal
 from monitoring.engine.frame import Frame, merge
 from monitoring.engine.times import DAY, HOUR, MINUTE, Span, micros, moment
@@ -61,9 +61,9 @@ def test_a_batch_that_repeats_an_old_reading_reads_and_rescores_no_history(monke
     frame, set_point = plants.readings(), reading(plants.START + 50 * HOUR, valve=0.5)
     asset = plants.load(frame=hours(frame, 0, 90))
     send(asset, merge([set_point, hours(frame, 90, 91)]))
-    scores, decoded, decode = set(asset.monitor.model.score_chunks.values_list("pk")), [], parquet.decode
+    scores, decoded, decode = set(asset.monitor.model.score_chunks.values_list("pk")), [], codec.decode
     with monkeypatch.context() as patch:
-        patch.setattr(parquet, "decode", lambda *args: decoded.append(1) or decode(*args))
+        patch.setattr(codec, "decode", lambda *args: decoded.append(1) or decode(*args))
         imports.store_batch(asset, merge([set_point, hours(frame, 91, 92)]), report := Report(rows=61, stored=61))
     assert (len(decoded), report.stored, report.repeated) == (2, 60, 1)
     send(asset, set_point)

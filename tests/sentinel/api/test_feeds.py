@@ -153,7 +153,7 @@ def test_a_full_database_asks_for_a_retry_and_keeps_no_part_of_the_batch(send, m
     def full(frame):
         raise OperationalError("database or disk is full")
 
-    monkeypatch.setattr("monitoring.parquet.encode", full)
+    monkeypatch.setattr("monitoring.codec.encode", full)
     answer = send()
     assert (answer.status_code, "Retry-After" in answer) == (503, True)
     assert not Asset.objects.exists()
