@@ -96,14 +96,16 @@ def steps(asset: Asset, model: TrainedModel, limit: int = END) -> Iterator[Step]
     history = ReadingChunk.objects.of_asset(asset).history(after - layout.lookback, until)
     model.watermark = asset.sequence
     model.rescored_from = after if model.rescored_from is None else min(after, model.rescored_from)
-    for span in list(history.strides(after, until, layout.width)) or [Span(after, after)]:
+    spans = list(history.strides(after, until, layout.width))
+    if not spans:
+        model.scored_until = after
+        yield Step(model, after, [], rewound)
+    for span, (windows, reached) in zip(spans, pipeline.score(history, layout, detector, state, spans), strict=True):
         chunks: list[WindowChunk | ScoreChunk] = []
-        if span.start < span.end:
-            windows, state = pipeline.score(history, layout, detector, state, span)
-            if len(windows):
-                packed = safetensors.save({name: array.copy() for name, array in state.items()})
-                chunks = [ScoreChunk.of(windows.only(pipeline.SCORE_COLUMNS), model=model, state=packed)]
-                chunks += window_chunks(model, windows)
+        if len(windows):
+            packed = safetensors.save({name: array.copy() for name, array in reached.items()})
+            chunks = [ScoreChunk.of(windows.only(pipeline.SCORE_COLUMNS), model=model, state=packed)]
+            chunks += window_chunks(model, windows)
         model.scored_until = span.end
         yield Step(model, span.start, chunks, rewound)
         rewound = False

@@ -1,5 +1,7 @@
 """The `sentinel` command."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -7,6 +9,7 @@ import sys
 from django.core import management
 
 STANDALONE = ("scan", "read", "collect")  # they need no site, so they skip Django's set-up and touch no data folder
+BRIEF = ("scan", "read", "load")  # they end before garbage can pile up
 USAGE = """Usage: sentinel COMMAND [--help]
 
   serve              run the web server and its workers
@@ -32,9 +35,17 @@ def write_any_character() -> None:
             stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace")
 
 
+def collect_garbage_rarely() -> None:
+    """Searching all that was imported for cycles, time and again and at exit, would take a tenth of a second."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+
+
 def main() -> None:
     write_any_character()
     command = sys.argv[1] if sys.argv[1:] else "--help"
+    if command in BRIEF:
+        collect_garbage_rarely()
     if command in ("--help", "-h"):
         print(USAGE)
     elif command in STANDALONE:

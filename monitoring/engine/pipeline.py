@@ -1,6 +1,6 @@
 """The one path from readings to scores, shared by the worker, the backtest and the benchmarks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +16,7 @@ from monitoring.engine.layout import Layout, plan
 from monitoring.engine.model import MIN_WINDOWS, Model
 from monitoring.engine.rules import Rules
 from monitoring.engine.settings import Settings, TrainingSettings
+from monitoring.engine.threads import map_ahead
 from monitoring.engine.thresholds import resolve
 from monitoring.engine.times import Span, covered, iso
 from monitoring.engine.windows import MIN_COVERAGE, WindowState, summarise, usable
@@ -65,9 +66,8 @@ def unscored(windows: Frame) -> Frame:
     return Frame(windows.times, windows.columns | blanks)
 
 
-def score(history: History, layout: Layout, model: Model, state: State, span: Span) -> tuple[Frame, State]:
-    """The span's windows with the detector's answers, and its state after them."""
-    windows = unscored(windows_in(history, layout, span))
+def with_answers(windows: Frame, layout: Layout, model: Model, state: State) -> tuple[Frame, State]:
+    windows = unscored(windows)
     judged = windows["state"] == WindowState.SCORED
     scored = model.score(usable(windows, layout), state)
     answers = {"score": scored.scores, "expected": scored.expected, "tolerance": scored.tolerance}
@@ -78,6 +78,19 @@ def score(history: History, layout: Layout, model: Model, state: State, span: Sp
             windows[name][rows] = answer
     windows["state"][judged & np.isnan(windows["score"])] = WindowState.STOPPED
     return windows, scored.state
+
+
+def score(
+    history: History, layout: Layout, model: Model, state: State, spans: Sequence[Span]
+) -> Iterator[tuple[Frame, State]]:
+    """For each of the consecutive spans, its windows with the detector's answers, and its state after them."""
+
+    def score_next(windows: Frame) -> tuple[Frame, State]:
+        nonlocal state
+        windows, state = with_answers(windows, layout, model, state)
+        return windows, state
+
+    return map_ahead(score_next, (windows_in(history, layout, span) for span in spans))
 
 
 @dataclass(frozen=True)
@@ -121,9 +134,8 @@ def backtest(
 ) -> Backtest:
     layout, model, _ = train(history, settings.training, labels)
     horizon = layout.floor(history.last)
-    parts, state = [], model.state
-    for span in history.strides(layout.train_until, horizon, layout.width):
-        windows, state = score(history, layout, model, state, span)
+    parts, spans = [], list(history.strides(layout.train_until, horizon, layout.width))
+    for span, (windows, _) in zip(spans, score(history, layout, model, model.state, spans), strict=True):
         parts.append(condensed(windows))
         progress((span.end - layout.train_until) / (horizon - layout.train_until))
     windows, trend_changes = merge([part[0] for part in parts]), merge([part[1] for part in parts])

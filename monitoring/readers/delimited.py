@@ -7,9 +7,8 @@ by Arrow as text, or line by line. An oddity therefore slows only its own block.
 import codecs
 import io
 import re
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from typing import IO, Any
 
@@ -18,6 +17,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from monitoring.engine.errors import Refusal
+from monitoring.engine.threads import map_ahead
 from monitoring.readers import limits
 from monitoring.readers.blocks import Block, Row
 from monitoring.readers.columns import NUMERIC, FindColumns, NoTable
@@ -97,24 +97,16 @@ class Delimited:
             i for i in columns.signals if mark and all(NUMERIC.fullmatch(row[i] or "0") for row in columns.sample[:3])
         ]
         before = columns.first_line - 1
-        for (blocks, count), done in self._parsed(numeric, mark or "."):
+
+        def parse(piece: tuple[bytes, float]) -> tuple[Iterable[Block], int, float]:
+            return *self._parse(piece[0], numeric, mark or "."), piece[1]
+
+        for blocks, count, done in map_ahead(parse, self._pieces(), THREADS):
             for block in blocks:
                 block.lines += before
                 block.misfits, block.done = [(line + before, cells) for line, cells in block.misfits], done
                 yield block
             before += count
-
-    def _parsed(self, numeric: list[int], mark: str) -> Iterator[tuple[tuple[Iterable[Block], int], float]]:
-        if self.size <= BLOCK_BYTES:
-            yield from ((self._parse(raw, numeric, mark), done) for raw, done in self._pieces())
-            return
-        with ThreadPoolExecutor(THREADS) as pool:
-            ahead: deque[tuple[Any, float]] = deque()
-            for raw, done in self._pieces():
-                ahead.append((pool.submit(self._parse, raw, numeric, mark), done))
-                if len(ahead) > THREADS:
-                    yield ahead[0][0].result(), ahead.popleft()[1]
-            yield from ((parsed.result(), done) for parsed, done in ahead)
 
     def _pieces(self) -> Iterator[tuple[bytes, float]]:
         """Whole lines in UTF-8, from the first row of data on."""

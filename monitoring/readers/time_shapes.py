@@ -6,8 +6,10 @@ hour and zone in the same places, so each shape is matched once.
 
 import re
 from functools import cache, lru_cache
+from typing import TYPE_CHECKING
 
-from babel import Locale
+if TYPE_CHECKING:
+    from babel import Locale
 
 LANGUAGES = ("en", "de", "fr", "es", "it", "pt", "nl", "sv", "da", "nb", "pl", "cs", "tr", "ru", "zh", "ja", "ko")
 SHAPE = r"""
@@ -28,6 +30,7 @@ REORDERED = [  # notations that have a shape once their parts are moved
     (r"^(.* GMT[-+]\d{4}) \(.*\)$", r"\1"),  # JavaScript's
     (r"^L?DT#(.*)$", r"\1"),  # a PLC's
 ]
+WORD = re.compile(r"(?i)[^\W\d_tz]")  # a letter beyond the two of ISO 8601
 ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 NUMBER = re.compile(r"\d+([.,]\d*)?([eE].*)?")
 COUNT = re.compile(r"\s*0{5,19}(?:[.,]0*)?(?:[eE]\+?00?)?\s*|\s*0\.0{7,}[eE]\+?00?\s*")
@@ -44,10 +47,17 @@ def letters(word: str) -> str:
 
 
 @cache
+def _locales() -> list["Locale"]:
+    from babel import Locale
+
+    return [Locale(language) for language in LANGUAGES]
+
+
+@cache
 def month_numbers() -> dict[str, int]:
     months = {"mrz": 3, "fév": 2, "aoû": 8}  # as Windows abbreviates them
-    for language in LANGUAGES:
-        for context in Locale(language).months.values():
+    for locale in _locales():
+        for context in locale.months.values():
             for width in "abbreviated", "wide":
                 months |= {letters(name): number for number, name in context[width].items() if letters(name).isalpha()}
     return months
@@ -56,24 +66,31 @@ def month_numbers() -> dict[str, int]:
 @cache
 def half_day_hours() -> dict[str, int]:
     """The hour at which each word for AM or PM begins."""
-    periods = [Locale(language).day_periods["format"]["abbreviated"] for language in LANGUAGES]
+    periods = [locale.day_periods["format"]["abbreviated"] for locale in _locales()]
     return {letters(names[half]): hour for names in periods for half, hour in [("am", 0), ("pm", 12)]}
 
 
+def _words() -> dict[str, str]:
+    days = [locale.days["format"][width] for locale in _locales() for width in ("abbreviated", "wide")]
+    return {
+        "weekday": "|".join({re.escape(letters(name)) for names in days for name in names.values()}),
+        "month": "|".join(month_numbers()),
+        "half": "|".join(r"\.?\s?".join(word) for word in half_day_hours()),
+    }
+
+
 @cache
-def _shape_pattern() -> re.Pattern[str]:
-    days = [Locale(language).days["format"][width] for language in LANGUAGES for width in ("abbreviated", "wide")]
-    pattern = SHAPE.format(
-        weekday="|".join({re.escape(letters(name)) for names in days for name in names.values()}),
-        month="|".join(month_numbers()),
-        half="|".join(r"\.?\s?".join(word) for word in half_day_hours()),
-    )
-    return re.compile(pattern, re.VERBOSE | re.IGNORECASE)
+def _shape_pattern(with_words: bool) -> re.Pattern[str]:
+    """The words of all the languages take a tenth of a second to load, and most files have no use for them."""
+    words = _words() if with_words else dict.fromkeys(("weekday", "month", "half"), "(?!)")
+    return re.compile(SHAPE.format(**words), re.VERBOSE | re.IGNORECASE)
 
 
 @lru_cache(maxsize=4096)
 def parts_of(shape: str) -> re.Match[str] | None:
-    parts = _shape_pattern().fullmatch(shape) if len(shape) < 80 else None
+    if len(shape) >= 80 or shape.count("0") < 3:
+        return None
+    parts = _shape_pattern(bool(WORD.search(shape))).fullmatch(shape)
     if parts and parts["first"] and len(parts["first"]) < 3 and len(parts["last"]) < 2:
         return None  # 1.2.3 is a version
     return parts

@@ -48,9 +48,8 @@ def raised(result, day, within=30 * MINUTE):
 
 def evidence(table, result, episode):
     history, span = History.of(Frame.from_pandas(table)), Span(result.layout.train_until, result.curve.horizon)
-    return explain(
-        episode, pipeline.score(history, result.layout, result.model, result.model.state, span)[0], result.layout
-    )
+    [(windows, _)] = pipeline.score(history, result.layout, result.model, result.model.state, [span])
+    return explain(episode, windows, result.layout)
 
 
 def test_changes_of_speed_and_a_whole_year_of_weather_raise_next_to_nothing():
@@ -196,7 +195,7 @@ def eventful():
     table.loc[hours(days(table), 17, 60), "air_flow"] = np.nan
     history = History.of(Frame.from_pandas(table))
     layout, model, _ = pipeline.train(history, TrainingSettings(train_until=at(10)))
-    whole, _ = pipeline.score(history, layout, model, model.state, Span(at(10), at(23)))
+    [(whole, _)] = pipeline.score(history, layout, model, model.state, [Span(at(10), at(23))])
     assert model.standby and np.nanmax(whole["trend"]) > 0
     return history, layout, model, whole
 
@@ -208,7 +207,7 @@ def test_live_batches_that_see_no_later_reading_give_the_windows_of_one_pass(eve
     parts, state, model = [], model.state, Model.loads(model.dumps())
     for after, until in pairwise(at(10) + cut * layout.width for cut in [0, *sorted(cuts), 13 * 288]):
         so_far = History.of(history.between(0, until))
-        windows, state = pipeline.score(so_far, layout, model, state, Span(after, until))
+        [(windows, state)] = pipeline.score(so_far, layout, model, state, [Span(after, until)])
         parts.append(windows)
     for name, column in merge(parts).columns.items():
         np.testing.assert_allclose(column, whole[name], rtol=1e-6, atol=1e-6, err_msg=name)

@@ -1,0 +1,29 @@
+"""Using a second core. Arrow, NumPy, the compressors and the detectors' compiled loops all release the GIL."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def map_ahead(work: Callable[[Item], Result], items: Iterable[Item], threads: int = 1) -> Iterator[Result]:
+    """Like `map`, but `work` goes on in other threads while the caller makes the next item and uses the last result.
+
+    Items are made in the caller's thread, so they may come from its database connection. With one thread they are
+    worked on in order. A lone item, such as a live batch, starts no thread.
+    """
+    items = iter(items)
+    first = list(islice(items, 2))
+    if len(first) < 2:
+        yield from map(work, first)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        started = deque(pool.submit(work, item) for item in first)
+        del first
+        while started:
+            started.extend(pool.submit(work, item) for item in islice(items, threads + 1 - len(started)))
+            yield started.popleft().result()
