@@ -1,11 +1,13 @@
 """The one way to change an asset's monitor settings, for pages, commands and groups of assets alike."""
 
+from dataclasses import replace
 from enum import Enum, auto
 
 from django.db import transaction
 
 from monitoring import assets, monitors, training
 from monitoring.changes import Change
+from monitoring.declarations import spelt_condition
 from monitoring.engine import memory
 from monitoring.models import Asset, AuditEntry
 from monitoring.models.base import Author, to_json
@@ -19,6 +21,14 @@ class Outcome(Enum):
     TRAINING = auto()
 
 
+def spelt_for(asset: Asset, change: Change) -> Change:
+    """Refuses a running condition on a signal that the asset lacks."""
+    if not (asset.readings and (running := change.training.get("running"))):
+        return change
+    running = spelt_condition(running, asset.signals.values_list("name", flat=True))
+    return replace(change, training=change.training | {"running": running})
+
+
 @transaction.atomic
 def apply(
     asset: Asset, change: Change, author: Author, reason: str, *, train: bool = False, candidate: bool = False
@@ -28,6 +38,7 @@ def apply(
     `train` asks for a new model even if nothing else does, and `candidate` holds that model back for a comparison.
     """
     asset = assets.lock(asset)
+    change = spelt_for(asset, change)
     before = training.starting_point(asset)
     after = change.applied_to(before)
     if after.training.window != before.training.window:

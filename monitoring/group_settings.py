@@ -1,5 +1,6 @@
 """The settings that a group's new machines start from. Machines that are trained keep their own."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -9,6 +10,7 @@ from django.utils import timezone
 
 from monitoring import signals
 from monitoring.changes import Change
+from monitoring.declarations import BLANK, Declaration, Edits, SignalRefusal, Spelling, edited
 from monitoring.engine.settings import Settings, TrainingSettings
 from monitoring.engine.times import BEGINNING, micros
 from monitoring.models import Asset, AuditEntry, Group, GroupSettings, Job, Signal
@@ -36,8 +38,9 @@ def declarations(group: Group | None) -> Declarations:
     }
 
 
-def declared_on(signal: Signal) -> dict[str, Any]:
-    return {field: value for field in signals.SETTINGS if (value := getattr(signal, field)) not in (None, "", [])}
+def signal_names(group: Group) -> set[str]:
+    """Those that are declared for the group, or that any of its machines has."""
+    return {*stored(group).signals, *Signal.objects.filter(asset__group=group).values_list("name", flat=True)}
 
 
 def save(group: Group, **fields: Any) -> None:
@@ -63,7 +66,7 @@ def take_from(group: Group, asset: Asset, author: Author) -> None:
     training = replace(settings.training, train_from=None, train_until=None, signals=())
     threshold = Settings().rules.threshold if settings.target else settings.rules.threshold
     shared = Settings(training, replace(settings.rules, severity_cut=0, threshold=threshold), settings.target)
-    declared = {signal.name: fields for signal in asset.signals.all() if (fields := declared_on(signal))}
+    declared = {signal.name: fields for signal in asset.signals.all() if (fields := signal.declaration.settings)}
     save_change(group, author, f"Taken from {asset}", monitor=to_json(shared), signals=declared)
 
 
@@ -99,18 +102,56 @@ def first_settings(asset: Asset, group: Group) -> Settings:
 
 
 def declare_signals(asset: Asset, group: Group) -> None:
-    """An asset that has no readings yet takes the signals too, so that its feed finds them declared."""
-    former, shared = declarations(asset.group), declarations(group)
-    present = {signal.name: signal for signal in asset.signals.all()}
+    """What was declared for the asset itself stays. A signal at odds with the group's settings takes none of them."""
+    former, shared, present = declarations(asset.group), declarations(group), signals.declarations_of(asset)
+    spelling, edits = Spelling(present), {}
     for name in former | shared:
-        if name not in present and (asset.readings or name not in shared):
-            continue
-        signal = present.get(name) or Signal(asset=asset, name=name)
-        own = {field: value for field, value in declared_on(signal).items() if value != former.get(name, {}).get(field)}
-        blank = {field: getattr(Signal(), field) for field in signals.SETTINGS}
-        for field, value in (blank | shared.get(name, {}) | own).items():
-            setattr(signal, field, value)
-        signal.save()
+        if (signal := present.get(spelling(name))) or name in shared:
+            declared = signal.settings if signal else {}
+            own = {field: value for field, value in declared.items() if value != former.get(name, {}).get(field)}
+            edits[name] = BLANK | shared.get(name, {}) | own
+    while True:
+        try:
+            signals.write(asset, signals.meant_for(asset, edits))
+            return
+        except SignalRefusal as refusal:
+            if not (at_odds := [name for name in edits if name.casefold() == refusal.signal.casefold()]):
+                return
+            del edits[at_odds[0]]
+
+
+def with_signals(group: Group, edits: Edits, measured: Collection[str] = ()) -> Declarations:
+    """The group's declarations after the edits, which must suit the signals of its machines and those `measured`."""
+    held = Signal.objects.filter(asset__group=group.pk or 0, asset__readings__gt=0).order_by("formula")
+    known = dict.fromkeys(measured, "") | dict(held.values_list("name", "formula").distinct())
+    shared = declarations(group)
+    spelling = Spelling(shared)
+    present = {spelling(name): Declaration(spelling(name), formula=formula) for name, formula in known.items()}
+    present |= {name: Declaration(name, **settings) for name, settings in shared.items()}
+    spoken_of = {name.casefold() for name in [*shared, *edits]}
+    after = edited(present, edits, open_ended=not known)
+    return {name: each.settings for name, each in after.items() if each.settings and name.casefold() in spoken_of}
+
+
+@transaction.atomic
+def change_signals(group: Group, edits: Edits, author: Author, reason: str, measured: Collection[str] = ()) -> None:
+    """For the machines that join from now on."""
+    Group.objects.select_for_update(no_key=True).get(pk=group.pk)
+    if (after := with_signals(group, edits, measured)) != declarations(group):
+        save_change(group, author, reason, signals=after)
+
+
+@transaction.atomic
+def change_signals_of_all(group: Group, edits: Edits, author: Author, reason: str) -> list[Asset]:
+    """For the machines that are in the group too, as far as each has the signals. Returns those that changed."""
+    change_signals(group, edits, author, reason)
+    changed = []
+    for asset in group.assets.filter(retired_at=None).order_by("pk"):  # one order of locks for all
+        try:
+            changed += [asset] if signals.save(asset, signals.meant_for(asset, edits), author, reason) else []
+        except SignalRefusal as refusal:
+            raise SignalRefusal(refusal.signal, f"On {asset}: {refusal}", refusal.field) from None
+    return changed
 
 
 def hand_down(asset: Asset, group: Group | None) -> None:

@@ -17,6 +17,9 @@ caught_up = Signal()
 retirement_changed = Signal()
 """Sent inside the transaction with `asset`, when it has been retired or brought back."""
 
+signals_changed = Signal()
+"""Sent inside the transaction with `asset`, which is locked, when anything declared about its signals has changed."""
+
 labels_wanted = Signal()
 """Sent with `asset` when a training starts. Its one receiver returns the `Labels` that training must respect."""
 

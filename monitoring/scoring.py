@@ -93,7 +93,7 @@ def steps(asset: Asset, model: TrainedModel, limit: int = END) -> Iterator[Step]
     if not rewound:
         after = model.scored_until
     until = max(after, min(horizon(asset, layout), layout.floor(limit)))
-    history = ReadingChunk.objects.of_asset(asset).history(after - layout.lookback, until)
+    history = ReadingChunk.objects.of_asset(asset).history(after - layout.lookback - layout.derivation.reach, until)
     model.watermark = asset.sequence
     model.rescored_from = after if model.rescored_from is None else min(after, model.rescored_from)
     for span in list(history.strides(after, until, layout.width)) or [Span(after, after)]:

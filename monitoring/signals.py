@@ -1,40 +1,80 @@
-"""What admins declare about an asset's signals. It reaches the scores at the next training."""
+"""What admins declare about an asset's signals.
+
+Limits, units, display names and the readings of formulas take effect at once. The scores follow at the next training.
+"""
 
 from collections.abc import Collection
 
 from django.db import transaction
 
-from monitoring.engine.layout import SignalSpec
+from monitoring import declarations
+from monitoring.declarations import SETTINGS, Declaration, Edits, SignalRefusal
+from monitoring.engine.settings import Settings
+from monitoring.engine.specs import SignalSpec
+from monitoring.hooks import signals_changed
 from monitoring.models import Asset, AuditEntry, Signal, TrainedModel
-from monitoring.models.base import Author
+from monitoring.models.base import Author, from_json
 
-SETTINGS = ["kind", "display_name", "unit", "low", "high", "fault_codes", "hold", "cadence"]
+
+def declarations_of(asset: Asset) -> dict[str, Declaration]:
+    return {signal.name: signal.declaration for signal in asset.signals.all()}
 
 
 def declared(asset: Asset) -> tuple[SignalSpec, ...]:
-    return tuple(spec for signal in asset.signals.all() if (spec := signal.spec) != SignalSpec(signal.name))
+    return declarations.specs_of(declarations_of(asset).values())
 
 
 def as_trained(asset: Asset, model: TrainedModel) -> bool:
     """Whether the asset's signals are still declared as they were for the model."""
-    names = set(asset.signals.values_list("name", flat=True))
-    return set(declared(asset)) == {spec for spec in model.training.signals if spec.name in names}
+    present = declarations_of(asset)
+    then = {spec for spec in model.training.signals if spec.name in present or spec.formula}
+    return set(declarations.specs_of(present.values())) == then
+
+
+def await_training(asset: Asset) -> bool:
+    """Whether something is declared that the live model does not know."""
+    return asset.monitor is not None and not as_trained(asset, asset.monitor.model)
+
+
+def meant_for(asset: Asset, edits: Edits) -> Edits:
+    """Of edits for many machines. One that has no readings yet takes them all, so that its feed finds them."""
+    return declarations.fitting(edits, declarations_of(asset)) if asset.readings else edits
 
 
 @transaction.atomic
+def write(asset: Asset, edits: Edits) -> list[str]:
+    """The one way to change signals, all or none. Returns the changes in words."""
+    asset = Asset.objects.select_for_update(no_key=True).get(pk=asset.pk)
+    before = declarations_of(asset)
+    after = declarations.edited(before, edits, open_ended=not asset.readings)
+    if removed := before.keys() - after.keys():
+        settings = asset.monitor.settings if asset.monitor else from_json(Settings, asset.first_settings)
+        if (running := settings.training.running) and running.signal in removed:
+            message = f"The running condition uses “{running.signal}”. Train with another condition first."
+            raise SignalRefusal(running.signal, message, "formula")
+        asset.signals.filter(name__in=removed).delete()
+    rows = [Signal(asset=asset, **vars(each)) for name, each in after.items() if each != before.get(name)]
+    Signal.objects.bulk_create(rows, update_conflicts=True, unique_fields=["asset", "name"], update_fields=SETTINGS)
+    if after != before:
+        signals_changed.send(Asset, asset=asset)
+    return declarations.changes(before, after)
+
+
+@transaction.atomic
+def save(asset: Asset, edits: Edits, author: Author, reason: str = "") -> list[str]:
+    """`write`, with an entry in the audit log."""
+    if changes := write(asset, edits) if edits else []:
+        AuditEntry.record(author, "changed signal settings", asset, "\n".join([reason, *changes]).strip())
+    return changes
+
+
 def copy(source: Asset, asset: Asset, author: Author, reason: str) -> bool:
-    """For signals of the same name. Returns whether anything changed."""
-    wanted = {row.pop("name"): row for row in source.signals.values("name", *SETTINGS)}
-    present = {row.pop("name"): row for row in asset.signals.values("name", *SETTINGS)}
-    # An asset that has no readings yet takes the signals too, so that its feed finds them declared.
-    names = [name for name in wanted if name in present or not asset.readings]
-    copies = [Signal(asset=asset, name=name, **wanted[name]) for name in names if wanted[name] != present.get(name)]
-    if copies:
-        Signal.objects.bulk_create(
-            copies, update_conflicts=True, unique_fields=["asset", "name"], update_fields=SETTINGS
-        )
-        AuditEntry.record(author, "changed signal settings", asset, f"{len(copies)} copied from {source}: {reason}")
-    return bool(copies)
+    """For signals of the same name, and the formulas that can be made from them. Returns whether anything changed."""
+    edits = {
+        name: {key: getattr(each, key) for key in SETTINGS if key != "formula" or each.formula}
+        for name, each in declarations_of(source).items()
+    }
+    return bool(save(asset, meant_for(asset, edits), author, f"Copied from {source}: {reason}"))
 
 
 def named(asset: Asset, names: Collection[str]) -> dict[str, Signal]:

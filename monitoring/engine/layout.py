@@ -1,20 +1,22 @@
 """What training data fixes for good: the window, the training range, and each signal's kind, cadence and features."""
 
+import math
 import re
 from dataclasses import dataclass, replace
-from enum import StrEnum
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from monitoring.engine import memory, strays
+from monitoring.engine.derivation import Derivation
 from monitoring.engine.errors import Refusal
 from monitoring.engine.features import Feature
-from monitoring.engine.frame import BAD
 from monitoring.engine.history import History
+from monitoring.engine.specs import SignalKind as SignalKind
+from monitoring.engine.specs import SignalSpec as SignalSpec
 from monitoring.engine.survey import Survey
-from monitoring.engine.times import DAY, HOUR, MINUTE, SECOND, Floats, iso
+from monitoring.engine.times import DAY, HOUR, MINUTE, SECOND, format_duration, iso, parse_duration
 
 if TYPE_CHECKING:
     from monitoring.engine.settings import TrainingSettings
@@ -30,46 +32,11 @@ ROUND_WINDOWS = [
 ]
 COUNTER_NAME = re.compile(r"total|count|odometer|hours|kwh|cumulative", re.IGNORECASE)
 ANGLE_NAME = re.compile(r"direction|azimuth|heading|(?<![a-z])(dir|yaw)(?![a-z])|winddir", re.IGNORECASE)
-
-
-class SignalKind(StrEnum):
-    ANALOGUE = "analogue"
-    DIGITAL = "digital"
-    COUNTER = "counter"
-    ANGLE = "angle"  # in degrees
-    DRIVER = "driver"  # such as weather or demand: it explains other signals, and is never blamed
-    IGNORED = "ignored"
-
-
-@dataclass(frozen=True)
-class SignalSpec:
-    name: str
-    kind: SignalKind | None = None
-    low: float | None = None
-    high: float | None = None
-    fault_codes: tuple[float, ...] = ()
-    hold: int | None = None  # logged on change: a value stands for at most this long
-    cadence: int | None = None
-    resolution: float | None = None  # the sensor's smallest step
-
-    def clean(self, values: Floats) -> Floats:
-        """Mark fault codes and values outside the valid range as bad."""
-        if self.fault_codes:
-            values = np.where(np.isin(values, self.fault_codes), BAD, values)
-        if self.low is not None:
-            values = np.where(values < self.low, BAD, values)
-        if self.high is not None:
-            values = np.where(values > self.high, BAD, values)
-        return values
-
-    def per_window(self, width: int) -> float:
-        """How many readings make a full window."""
-        return max(1.0, width / (self.cadence or width))
-
-    @property
-    def rate_reach(self) -> int:
-        """The longest interval between two of a counter's readings from which a rate is taken."""
-        return max(self.hold or 0, 3 * (self.cadence or 0)) if self.kind == SignalKind.COUNTER else 0
+CONDITION = re.compile(
+    r"""(?P<quote>["'`]?)(?P<signal>[^<>]+?)(?P=quote) ?(?P<sign>[<>])(?P<equal>=?) ?"""
+    r"(?P<value>[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d\d?)?)( for (?P<settle>.+))?",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -81,6 +48,26 @@ class Running:
     above: bool = True
     settle: int = 0
 
+    def __str__(self) -> str:
+        settled = f", settled for {format_duration(self.settle)}" if self.settle else ""
+        return f"{self.signal} {'above' if self.above else 'below'} {self.value:g}{settled}"
+
+    @classmethod
+    def parse(cls, text: str) -> "Running | None":
+        """From “motor_current > 5”, perhaps followed by a settling time: “for 10min”. None for “always”."""
+        if (text := " ".join(text.split())).lower() == "always":
+            return None
+        if len(text) > 300 or not (match := CONDITION.fullmatch(text)):
+            raise Refusal(
+                f"“{text[:80]}” is not a running condition. Give a signal, > or <, and a number, such as "
+                "“motor_current > 5” or “speed > 100 for 10min”, or “always”."
+            )
+        above, value = match["sign"] == ">", float(match["value"])
+        if match["equal"]:
+            value = math.nextafter(value, -math.inf if above else math.inf)
+        settle = parse_duration(match["settle"]) if match["settle"] else 0
+        return cls(match["signal"], value, above, settle)
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -90,6 +77,16 @@ class Layout:
     signals: tuple[SignalSpec, ...]  # all that had readings in training
     features: tuple[Feature, ...]
     running: Running | None = None
+    formulas: tuple[SignalSpec, ...] = ()  # with their inputs, as they were declared
+
+    @cached_property
+    def derivation(self) -> Derivation:
+        return Derivation(self.formulas)
+
+    @property
+    def made_from(self) -> dict[str, tuple[str, ...]]:
+        """The measured signals beneath each formula."""
+        return self.derivation.made_from
 
     @cached_property
     def modelled(self) -> tuple[SignalSpec, ...]:
@@ -177,9 +174,10 @@ def plan(history: History, training: "TrainingSettings") -> Layout:
     first = strays.first_time(history, training.train_until)
     start = first if training.train_from is None else max(history.first, training.train_from)
     until = default_train_until(history, start) if training.train_until is None else training.train_until
-    declared = {spec.name: spec for spec in training.signals}
+    derivation = Derivation(training.signals)
+    declared = {spec.name: spec for spec in training.signals} | derivation.specs
     surveys: dict[str, Survey] = {}
-    for name, times, values in history.signals(start - 1, until):
+    for name, times, values in derivation.over(history).signals(start - 1, until):
         spec = declared.setdefault(name, SignalSpec(name))
         surveys.setdefault(name, Survey()).add(times, spec.clean(values))
     surveys = {name: survey for name, survey in sorted(surveys.items()) if any(map(len, survey.intervals))}
@@ -201,4 +199,5 @@ def plan(history: History, training: "TrainingSettings") -> Layout:
         replace(s, hold=2 * s.cadence) if not s.hold and s.cadence and s.cadence > 1.5 * width else s for s in specs
     ]
     features = tuple(Feature(spec.name, name) for spec in specs for name in statistics(spec, width))
-    return Layout(width, start, until // width * width, tuple(specs), features, training.running)
+    formulas = tuple(derivation.specs.values())
+    return Layout(width, start, until // width * width, tuple(specs), features, training.running, formulas)

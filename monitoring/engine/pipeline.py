@@ -24,7 +24,8 @@ SCORE_COLUMNS = ("state", "missing", "score", *CHANGE_COLUMNS)
 
 
 def windows_in(history: History, layout: Layout, span: Span) -> Frame:
-    return summarise(history.by_signal(span.start - layout.lookback, span.end), layout, *span)
+    readings = layout.derivation.over(history).by_signal(span.start - layout.lookback, span.end)
+    return summarise(readings, layout, *span)
 
 
 def train(

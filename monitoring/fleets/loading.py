@@ -15,8 +15,9 @@ from django.conf import settings
 from django.db import InterfaceError, OperationalError, transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
-from monitoring import assets, configuration, group_settings, groups, monitors, training
+from monitoring import assets, configuration, group_settings, groups, monitors, signals, training
 from monitoring.changes import Change
+from monitoring.declarations import spelt_condition
 from monitoring.engine.errors import Refusal
 from monitoring.engine.frame import Frame
 from monitoring.fleets import machines, storing
@@ -27,6 +28,7 @@ from monitoring.models.base import MAX_ATTEMPTS, Author, to_json
 from monitoring.readers import FleetReport, ReadOptions, Split, read_fleet
 from monitoring.readers.reading import Progress
 from monitoring.storage import imports
+from monitoring.tag_lists import TagList
 from monitoring.text import storable
 
 logger = logging.getLogger(__name__)
@@ -72,6 +74,7 @@ class ReadFleet:
     report: FleetReport
     spool: FleetSpool
     options: dict[str, ReadOptions]  # by machine
+    tag_list: TagList
 
     def __len__(self) -> int:
         return len(self.report.assets) + len(self.report.refusals)
@@ -79,14 +82,28 @@ class ReadFleet:
     def store(self, group: Group, author: Author) -> Iterator[MachineResult]:
         """One machine at a time, so that the first can train while the rest are stored."""
         if self.report.assets:
-            group = groups.get_or_add(group.name, author) if group.pk is None else group
-            group_settings.change(group, self.order.change, author, f"Options given with {self.files.title}")
-            file_options, split = storable(to_json(self.order.options)), storable(to_json(self.order.split))
-            group_settings.save(group, file_options=file_options, split=split)
+            group = self.set_up(group, author)
         for name, refusal in self.report.refusals.items():
             yield MachineResult(name, error=str(refusal), settled_by=refusal.field)
         for name in machines.in_order_of_claim(self.report.assets):
             yield self.store_machine(group, name, author)
+
+    @transaction.atomic
+    def set_up(self, group: Group, author: Author) -> Group:
+        """What was said about the signals must fit the files, or nothing is stored."""
+        group = groups.get_or_add(group.name, author) if group.pk is None else group
+        change, reason = self.order.change, f"Options given with {self.files.title}"
+        measured = {name for places in self.spool.places.values() for place in places for name in place.signals}
+        if self.tag_list:
+            with self.tag_list.located():
+                group_settings.change_signals(group, self.tag_list.edits, author, reason, sorted(measured))
+        if running := change.training.get("running"):
+            running = spelt_condition(running, measured | group_settings.signal_names(group))
+            change = replace(change, training=change.training | {"running": running})
+        group_settings.change(group, change, author, reason)
+        file_options, split = storable(to_json(self.order.options)), storable(to_json(self.order.split))
+        group_settings.save(group, file_options=file_options, split=split)
+        return group
 
     def store_machine(self, group: Group, name: str, author: Author) -> MachineResult:
         result, report, options = MachineResult(name), self.report.assets[name], self.options[name]
@@ -117,7 +134,11 @@ class ReadFleet:
         asset, change = assets.lock(asset), self.order.change
         if change.target == monitors.settings_of(asset).target:
             change = replace(change, target=None)  # it was met once, and the threshold stands
-        configuration.apply(asset, change, author, f"Options given with {self.files.title}")
+        if self.tag_list:
+            with self.tag_list.located():
+                signals.save(asset, signals.meant_for(asset, self.tag_list.edits), author, self.tag_list.name)
+        retrain = bool(self.tag_list) and signals.await_training(asset)
+        configuration.apply(asset, change, author, f"Options given with {self.files.title}", train=retrain)
         if not asset.monitor:
             training.train_when_ready(asset)
 
@@ -149,14 +170,17 @@ def check(group: Group, order: FleetOrder) -> None:
 
 
 @contextmanager
-def read(group: Group, files: FleetFiles, order: FleetOrder, progress: Progress) -> Iterator[ReadFleet]:
+def read(
+    group: Group, files: FleetFiles, order: FleetOrder, progress: Progress, tag_list: TagList | None = None
+) -> Iterator[ReadFleet]:
     """The group may be unsaved. It is then added along with its first machine."""
     check(group, order)
     with tempfile.TemporaryFile(dir=settings.DATA_DIR) as scratch:
         report, spool = FleetReport(), FleetSpool(scratch)
         for machine, frame in frames(group, files, order, report, progress):
             spool.add(machine, frame)
-        yield ReadFleet(files, order, report, spool, {name: options_for(group, order, name) for name in report.assets})
+        options = {name: options_for(group, order, name) for name in report.assets}
+        yield ReadFleet(files, order, report, spool, options, tag_list or TagList())
 
 
 def still_busy(loaded: QuerySet[Asset]) -> QuerySet[Asset]:

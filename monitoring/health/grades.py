@@ -102,7 +102,7 @@ def assess(history: History, layout: Layout) -> Assessment:
     span, parts = graded_span(history, layout), []
     stuck = {spec.name: StuckRuns() for spec in layout.modelled}
     for after, until in history.strides(*span, layout.width):
-        readings = history.by_signal(after - layout.lookback, until)
+        readings = layout.derivation.over(history).by_signal(after - layout.lookback, until)
         parts.append(summarise(readings, layout, after, until).only(["coverage", "state"]))
         for spec in layout.modelled:
             if spec.kind == SignalKind.ANALOGUE and spec.name in readings:

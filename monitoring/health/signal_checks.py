@@ -14,7 +14,7 @@ from monitoring.engine.times import micros, moment
 from monitoring.health.problems import ProblemKind
 from monitoring.hooks import caught_up
 from monitoring.models import Asset, SignalCheck, SignalProblem, TrainedModel
-from monitoring.storage import imports
+from monitoring.storage import holdings
 
 EVERY = 3  # windows between two checks of a live feed
 MISSING_AFTER = 6  # windows
@@ -31,7 +31,7 @@ def survey_length(layout: Layout) -> int:
 def readings(asset: Asset, until: int, length: int) -> dict[str, Frame]:
     """Each signal's valid readings apart, since signals that share no times would make one huge, empty table."""
     parts: dict[str, list[Frame]] = {}
-    for name, times, values in imports.history(asset, until - length, until).signals(until - length, until):
+    for name, times, values in holdings.measured(asset, until - length, until).signals(until - length, until):
         parts.setdefault(name, []).append(Frame(times, {name: values}).take(np.isfinite(values)))
     return {name: merge(frames) for name, frames in parts.items()}
 
@@ -51,6 +51,8 @@ def allowance(spec: SignalSpec, layout: Layout, asset: Asset) -> int:
 def findings(asset: Asset, layout: Layout, habits: dict[str, Habits], until: int, length: int) -> Iterator[Finding]:
     seen = readings(asset, until, length)
     for spec in layout.modelled:
+        if spec.formula:  # what is wrong with it is wrong with an input
+            continue
         frame = seen.get(spec.name, Frame())
         values = spec.clean(frame.columns.get(spec.name, np.empty(0)))
         valid = frame.times[np.isfinite(values)]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from django.db import models
 from django.utils import timezone
 
+from monitoring.declarations import SETTINGS, Declaration
 from monitoring.engine.errors import Refusal
 from monitoring.engine.layout import DEFAULT_WINDOW, SignalKind, SignalSpec
 from monitoring.engine.times import END, MINUTE, micros
@@ -102,7 +103,7 @@ class Asset(Leased):
 
 
 class Signal(models.Model):
-    """What an admin has declared about a signal. A change reaches the scores at the next training."""
+    """What an admin has declared about a signal. Change it through `monitoring.signals`."""
 
     asset = models.ForeignKey(Asset, models.CASCADE, related_name="signals")
     name = models.CharField(max_length=300)
@@ -128,10 +129,12 @@ class Signal(models.Model):
         return self.display_name or (name.replace("_", " ") if re.search("[a-z]{4}", name) else name)
 
     @property
+    def declaration(self) -> Declaration:
+        return Declaration(self.name, **{name: getattr(self, name) for name in SETTINGS})
+
+    @property
     def spec(self) -> SignalSpec:
-        hold, cadence = (micros(length) if length else None for length in (self.hold, self.cadence))
-        kind = SignalKind(self.kind) if self.kind else None
-        return SignalSpec(self.name, kind, self.low, self.high, tuple(self.fault_codes), hold, cadence)
+        return self.declaration.spec
 
 
 class Import(models.Model):

@@ -8,13 +8,24 @@ from django.utils import timezone
 
 from monitoring import assets
 from monitoring.engine import strays
+from monitoring.engine.derivation import Derivation
 from monitoring.engine.history import History
 from monitoring.engine.times import BEGINNING, DAY, END, micros, moment
 from monitoring.models import Asset, Import, ReadingChunk
 
 
-def history(asset: Asset, after: int = BEGINNING, until: int = END, signals: list[str] | None = None) -> History:
+def measured(asset: Asset, after: int = BEGINNING, until: int = END, signals: list[str] | None = None) -> History:
+    """The readings as they are stored, without formulas."""
     return ReadingChunk.objects.of_asset(asset).history(after, until, signals)
+
+
+def history(asset: Asset, after: int = BEGINNING, until: int = END, signals: list[str] | None = None) -> History:
+    """With the formulas as they are declared now. The inputs of a formula that is asked for come along."""
+    if signals == [] or not asset.signals.exclude(formula="").exists():
+        return measured(asset, after, until, signals)
+    derivation = Derivation((signal.spec for signal in asset.signals.all()), signals)
+    columns = signals and list(dict.fromkeys([*signals, *derivation.inputs]))
+    return derivation.over(measured(asset, after - derivation.reach, until, columns))
 
 
 def ends(asset: Asset) -> dict[str, Any]:
@@ -59,10 +70,10 @@ def note_if_trained_on(asset: Asset, source: Import) -> None:
 
 def forget_absent_signals(asset: Asset) -> None:
     """Drop the signals that neither a reading nor the live model has any longer."""
-    absent = set(asset.signals.values_list("name", flat=True))
+    absent = set(asset.signals.filter(formula="").values_list("name", flat=True))
     if asset.monitor:
         absent -= {spec.name for spec in asset.monitor.model.layout.signals}
-    for piece in reversed(history(asset, signals=list(absent)).pieces):
+    for piece in reversed(measured(asset, signals=list(absent)).pieces):
         if not absent:
             return
         absent -= piece.load().columns.keys()

@@ -16,12 +16,9 @@ class Difference(NamedTuple):
 
 def describe(monitor: Monitor) -> dict[str, str]:
     rules, target, training, layout = monitor.rules, monitor.target, monitor.model.training, monitor.model.layout
-    basis, running = "value", "always"
+    basis = "value"
     if target:
         basis = in_words(target.amount) if target.kind == "capacity" else f"percentile {target.amount:g}"
-    if condition := training.running:
-        running = f"{condition.signal} {'above' if condition.above else 'below'} {condition.value:g}"
-        running += f", settled for {format_duration(condition.settle)}" if condition.settle else ""
     return {
         "Model": f"no. {monitor.model.pk}",
         "Detector": training.detector,
@@ -29,7 +26,7 @@ def describe(monitor: Monitor) -> dict[str, str]:
         "Training range": until(layout.train_from, layout.train_until),
         "Window": format_duration(layout.width),
         "Signals": f"{len(layout.modelled):,}",
-        "Running": running,
+        "Running": str(training.running or "always"),
         "Seed": str(training.seed),
         "Threshold": number(rules.threshold, 4),
         "Set by": basis,

@@ -5,6 +5,7 @@ from argparse import ArgumentParser
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError, call_command
@@ -12,9 +13,11 @@ from django.core.management import BaseCommand, CommandError, call_command
 from monitoring.changes import Change
 from monitoring.engine.detectors import DETECTORS
 from monitoring.engine.errors import Refusal
+from monitoring.engine.layout import Running
 from monitoring.engine.settings import Settings, Target
 from monitoring.engine.times import parse_duration
 from monitoring.readers import ReadOptions, parse_time
+from monitoring.tag_lists import TagList
 from sentinel import refusals
 
 
@@ -86,6 +89,8 @@ def add_monitor_options(parser: ArgumentParser) -> None:
     group.add_argument("--train-from", metavar="TIME", help="start of the training range (the first reading)")
     group.add_argument("--train-until", metavar="TIME", help="its end (after 30 days, or a third of the history)")
     group.add_argument("--window", metavar="LENGTH", help="such as 30s, 5min or 1h (chosen from the data)")
+    group.add_argument("--signals", type=Path, metavar="FILE", help="a tag list: kinds, units, limits and formulas")
+    group.add_argument("--running", metavar="CONDITION", help='when the machine runs, such as "motor_current > 5"')
     group.add_argument("--detector", choices=list(DETECTORS))
     group.add_argument("--seed", type=int, help="for training (0)")
     threshold = group.add_mutually_exclusive_group()
@@ -100,6 +105,7 @@ def monitor_change(options: dict[str, Any], reading: ReadOptions) -> Change:
         "train_from": partial(parse_time, options=reading),
         "train_until": partial(parse_time, options=reading),
         "window": parse_duration,
+        "running": Running.parse,
         "detector": str,
         "seed": abs,
     }
@@ -109,3 +115,8 @@ def monitor_change(options: dict[str, Any], reading: ReadOptions) -> Change:
     change = Change(training, rules, next(targets, None))
     change.applied_to(Settings())  # refuses a bad option before any work is done
     return change
+
+
+def tag_list(options: dict[str, Any]) -> TagList:
+    """Empty if none was given."""
+    return TagList.read(options["signals"]) if options["signals"] else TagList()

@@ -1,7 +1,9 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from monitoring import assets, configuration
+from django.db import transaction
+
+from monitoring import assets, configuration, signals
 from monitoring.engine.errors import Refusal
 from monitoring.storage import imports
 from sentinel.management import base
@@ -23,7 +25,13 @@ class Command(ExistingSiteCommand):
             raise Refusal("Give a reason: it is what the version history shows.")
         asset = assets.get(name)
         change = base.monitor_change(options, imports.file_options(asset))
-        outcome = configuration.apply(asset, change, None, reason, train=retrain or not asset.monitor)
-        if outcome is configuration.Outcome.UNCHANGED:
+        tag_list = base.tag_list(options)
+        with transaction.atomic(), tag_list.located():
+            changed = signals.save(asset, tag_list.edits, None, reason)
+            retrain = retrain or not asset.monitor or (bool(tag_list) and signals.await_training(asset))
+            outcome = configuration.apply(asset, change, None, reason, train=retrain)
+        if changed:
+            self.stderr.write(tag_list.report(changed), str)
+        elif outcome is configuration.Outcome.UNCHANGED:
             self.stderr.write("The live version has these settings, so nothing changes.", str)
         self.stdout.write(catch_up(asset))

@@ -16,6 +16,7 @@ from monitoring.health import attention
 from monitoring.models import Group
 from monitoring.models.base import from_json
 from monitoring.readers import FleetReport, ReadOptions, Split
+from monitoring.tag_lists import TagList
 from sentinel import refusals
 from sentinel.management import base
 from sentinel.management.reading_options import add_reading_options, reading_options
@@ -40,7 +41,8 @@ class Command(base.SiteCommand):
         reading = reading_options(options, from_json(ReadOptions, group_settings.stored(group).file_options))
         split = Split(**{field.name: options[field.name] for field in fields(Split)})
         order = FleetOrder(split, reading, base.monitor_change(options, reading), own_zones=not options["timezone"])
-        machines, errors = self.load(group, FleetFiles(files, [path.name for path in files]), order)
+        named = FleetFiles(files, [path.name for path in files])
+        machines, errors = self.load(group, named, order, base.tag_list(options))
         assets = FleetResult(machines).assets
         concerns = {each.asset.pk: each.concerns for each in attention.of(assets)}
         counted = assets.annotate(found=Count("episodes", filter=Q(episodes__withdrawn=False))).in_bulk()
@@ -56,11 +58,16 @@ class Command(base.SiteCommand):
         if errors:
             raise CommandError(f"{len(errors):,} of {len(machines):,} machines failed.")
 
-    def load(self, group: Group, files: FleetFiles, order: FleetOrder) -> tuple[list[MachineResult], dict[str, str]]:
+    def load(
+        self, group: Group, files: FleetFiles, order: FleetOrder, tag_list: TagList
+    ) -> tuple[list[MachineResult], dict[str, str]]:
         """Also returns each failed machine's error."""
         machines: list[MachineResult] = []
         with WorkerPool() as pool:
-            with base.progress_bar("Reading") as progress, loading.read(group, files, order, progress) as fleet:
+            with (
+                base.progress_bar("Reading") as progress,
+                loading.read(group, files, order, progress, tag_list) as fleet,
+            ):
                 for machine in fleet.store(group, None):
                     machines.append(machine)
                     progress(len(machines) / len(fleet), "Storing")

@@ -1,9 +1,13 @@
 from argparse import ArgumentParser
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from monitoring import assets, configuration, monitors, names, training
+from django.db import transaction
+
+from monitoring import assets, configuration, monitors, names, signals, training
 from monitoring.models import Asset
 from monitoring.readers import ReadOptions, Report
 from monitoring.storage import imports
@@ -25,11 +29,22 @@ class Command(base.SiteCommand):
         known = names.find(name)
         reading = reading_options(options, imports.file_options(known) if known else ReadOptions())
         change = base.monitor_change(options, reading)
+        tag_list, changed = base.tag_list(options), []
+
+        @contextmanager
+        def with_signals() -> Iterator[None]:
+            """The files count only if what was said about their signals fits them."""
+            with transaction.atomic():
+                yield
+                with tag_list.located():
+                    changed.extend(signals.save(asset, tag_list.edits, None, tag_list.name))
+                configuration.spelt_for(assets.lock(asset), change)
+
         # A running worker must not train before it has the options given.
         asset, created = assets.get_or_create(name, awaits_person=True)
         try:
             with base.progress_bar("Reading") as progress:
-                stored = imports.store_files(asset, files, reading, progress=progress)
+                stored = imports.store_files(asset, files, reading, progress=progress, last_transaction=with_signals)
         except BaseException:
             if created:
                 Asset.objects.filter(pk=asset.pk, readings=0).delete()
@@ -37,10 +52,13 @@ class Command(base.SiteCommand):
         for path, source in zip(files, stored, strict=True):
             lines = Report(**source.report).lines() if source else ["Loaded before, so nothing changes."]
             self.stderr.write("\n  ".join([f"{path.name}:", *lines]), str)
+        if changed:
+            self.stderr.write(tag_list.report(changed), str)
         asset.refresh_from_db()
         if change.target == monitors.settings_of(asset).target:
             change = replace(change, target=None)  # it was met once, and the threshold stands
-        configuration.apply(asset, change, None, f"Options given with {files[0].name}")
+        retrain = bool(tag_list) and signals.await_training(asset)
+        configuration.apply(asset, change, None, f"Options given with {files[0].name}", train=retrain)
         if not asset.monitor:
             training.train_when_ready(asset)
         self.stdout.write(catch_up(asset))

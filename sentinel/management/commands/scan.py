@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from monitoring.changes import Change
+from monitoring.declarations import Declaration, edited, specs_of, spelt_condition
 from monitoring.engine.cleaning import LeftOut
 from monitoring.engine.episodes import EpisodeKind, of_kind
 from monitoring.engine.errors import Refusal
@@ -37,12 +39,16 @@ class Command(base.Command):
 
     def handle(self, *, files: list[Path], out: Path, **options: Any) -> None:
         settings = base.monitor_change(options, reading_options(options)).applied_to(Settings())
+        tag_list = base.tag_list(options)
         folder = next(folder for folder in (out, *out.resolve().parents) if folder.is_dir())
         with tempfile.TemporaryFile(dir=folder) as scratch, base.progress_bar("Reading") as progress:
             history, notes = tables.Spool(scratch), []
             for path in files:
                 history.add(read_file(path, reading_options(options), report := Report(), progress), report)
                 notes.append("\n  ".join([f"{path.name}:", *report.lines()]))
+            with tag_list.located():
+                signals = edited({name: Declaration(name) for name in history.names}, tag_list.edits)
+            settings = with_signals(settings, signals)
             progress(0, "Training")
             result = backtest(history, settings, progress=lambda share: progress(share, "Scoring"))
         self.stderr.write("\n".join(notes), str)
@@ -50,6 +56,11 @@ class Command(base.Command):
         write_scores(result, out / "scores.csv")
         write_episodes(result, out / "episodes.csv")
         self.stdout.write(summary(result, settings.training.detector, out))
+
+
+def with_signals(settings: Settings, signals: dict[str, Declaration]) -> Settings:
+    running = settings.training.running and spelt_condition(settings.training.running, signals)
+    return Change({"signals": specs_of(signals.values()), "running": running}).applied_to(settings)
 
 
 def write_scores(result: Backtest, path: Path) -> None:

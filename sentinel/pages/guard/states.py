@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import Model
 from django.utils import timezone
 
-from monitoring import signals, training
+from monitoring import declarations, training
 from monitoring.engine.times import format_duration, micros
 from monitoring.models import Asset, Signal
 from review.evaluation import differences
@@ -30,7 +30,7 @@ def latest_training(asset: Asset) -> dict[str, Any]:
 
 
 def signal_settings(signal: Signal) -> dict[str, Any]:
-    return {name.replace("_", " "): getattr(signal, name) for name in signals.SETTINGS}
+    return {name.replace("_", " "): getattr(signal, name) for name in declarations.SETTINGS}
 
 
 def shelves(asset: Asset) -> dict[str, Any]:

@@ -25,18 +25,16 @@ class SourceForm(forms.Form):
 
 def described(settings: Settings) -> dict[str, Any]:
     training, rules, target = settings.training, settings.rules, settings.target
-    threshold, running = number(rules.threshold, 4), "always"
+    threshold = number(rules.threshold, 4)
     if target:
         threshold = in_words(target.amount) if target.kind == "capacity" else f"percentile {target.amount:g}"
-    if condition := training.running:
-        running = f"{condition.signal} {'above' if condition.above else 'below'} {condition.value:g}"
     default = vars(Settings().rules) | {"threshold": rules.threshold}
     return {
         "Detector": training.detector,
         "Window": format_duration(training.window) if training.window else "chosen from the data",
         "Train from": when(training.train_from) if training.train_from else "the first reading",
         "Train until": when(training.train_until) if training.train_until else "30 days, or a third of the history",
-        "Running": running,
+        "Running": training.running or "always",
         "Threshold": threshold,
     } | {name.replace("_", " ").capitalize(): value for name, value in vars(rules).items() if value != default[name]}
 

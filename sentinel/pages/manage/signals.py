@@ -16,12 +16,12 @@ from monitoring.engine.times import SECOND, format_duration
 from monitoring.health import problems
 from monitoring.health.grades import Assessment, assessment_of
 from monitoring.models import Asset, AuditEntry, Signal
-from monitoring.signals import SETTINGS
 from sentinel.models import User
 from sentinel.pages.base import Request, asset_or_404, differences, may_administer, page_of, posted, status
 from sentinel.pages.fields import DurationField
 from sentinel.pages.manage.jobs import notices
 
+SETTINGS = ["kind", "display_name", "unit", "low", "high", "fault_codes", "hold", "cadence"]
 PAGE = 50  # keeps a page's fields well within Django's limit on one request
 
 
