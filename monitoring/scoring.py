@@ -8,7 +8,7 @@ from itertools import pairwise
 from django.db.models import Min
 from safetensors import numpy as safetensors
 
-from monitoring import parquet
+from monitoring import codec
 from monitoring.engine import pipeline
 from monitoring.engine.features import State
 from monitoring.engine.frame import Frame
@@ -96,21 +96,22 @@ def steps(asset: Asset, model: TrainedModel, limit: int = END) -> Iterator[Step]
     if not rewound:
         after = model.scored_until
     until = max(after, min(horizon(asset, layout), layout.floor(limit)))
-    history = ReadingChunk.objects.of_asset(asset).history(after - layout.lookback, until)
+    history = ReadingChunk.objects.of_asset(asset).history(after - layout.lookback - layout.derivation.reach, until)
     model.watermark = asset.sequence
     model.rescored_from = after if model.rescored_from is None else min(after, model.rescored_from)
     # The next late reading is likely to be about as late as this one, and the next batch to read only the last scores.
     checkpoints = layout.floor(changed - 1) if rewound else after, until - RECENT * layout.width
     edges = sorted({after, until, *(each for each in checkpoints if after < each < until)})
     spans = [span for part in pairwise(edges) for span in history.strides(*part, layout.width)]
-    for span in spans or [Span(after, after)]:
+    if not spans:
+        model.scored_until = after
+        yield Step(model, after, [], rewound)
+    for span, (windows, reached) in zip(spans, pipeline.score(history, layout, detector, state, spans), strict=True):
         chunks: list[WindowChunk | ScoreChunk] = []
-        if span.start < span.end:
-            windows, state = pipeline.score(history, layout, detector, state, span)
-            if len(windows):
-                packed = safetensors.save({name: array.copy() for name, array in state.items()})
-                chunks = [ScoreChunk.of(windows.only(pipeline.SCORE_COLUMNS), model=model, state=packed)]
-                chunks += window_chunks(model, windows)
+        if len(windows):
+            packed = safetensors.save({name: array.copy() for name, array in reached.items()})
+            chunks = [ScoreChunk.of(windows.only(pipeline.SCORE_COLUMNS), model=model, state=packed)]
+            chunks += window_chunks(model, windows)
         model.scored_until = span.end
         yield Step(model, span.start, chunks, rewound)
         rewound = False
@@ -122,7 +123,7 @@ def forget_withdrawn(asset: Asset, model: TrainedModel) -> None:
     for first, last in withdrawn.values_list("first", "last"):
         span = Span((first or 0) - 1, (last or 0) + model.layout.width - 1)
         for chunk in model.score_chunks.within(*span):
-            scores = parquet.decode(chunk.data)
+            scores = codec.decode(chunk.data)
             if len(kept := scores.take(~covered(scores.times, [span]))):
                 ScoreChunk.of(kept, model=model, state=chunk.state).save()
             chunk.delete()

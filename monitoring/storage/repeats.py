@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitoring import parquet
+from monitoring import codec
 from monitoring.engine.frame import Frame, merge
 from monitoring.engine.times import HOUR, Mask, Span, Times
 from monitoring.models import Asset, ReadingChunk
@@ -49,7 +49,7 @@ def compare(asset: Asset, batch: Frame) -> Comparison:
     chunks = ReadingChunk.objects.of_asset(asset).filter(pk__in=keys)
     for live, first, last, data in chunks.values_list("source__live", "first", "last", "data").iterator(8):
         sent = batch.between(first - 1, last).columns
-        frame = parquet.decode(data, [name for name, values in sent.items() if not np.isnan(values).all()])
+        frame = codec.decode(data, [name for name, values in sent.items() if not np.isnan(values).all()])
         found.append((live, frame.take(np.isin(frame.times, batch.times, assume_unique=True))))
     held, fed = merge([frame for _, frame in found]), merge([frame for live, frame in found if live])
     changes = new_rows(batch, held)
