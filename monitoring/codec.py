@@ -10,8 +10,11 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from monitoring.engine.frame import Frame
+from monitoring.engine.sparse import SparseColumns
+from monitoring.engine.times import Times
 
 Compression: TypeAlias = Literal["lz4_raw", "zstd"]
 FAST: Compression = "lz4_raw"
@@ -20,14 +23,16 @@ TIME = ""  # no signal can have this name
 
 
 def encode(frame: Frame, compression: Compression = FAST) -> bytes:
-    compress = pa.Codec(compression).compress
-    steps = frame.times.copy()  # regular times differ by a constant, which takes no room
-    steps[1:] -= frame.times[:-1]
-    index, blocks = [], []
-    for name, column in {TIME: steps, **frame.columns}.items():
-        blocks.append(compress(np.ascontiguousarray(column)))
-        index.append((name, column.dtype.str, column.shape, column.nbytes, len(blocks[-1])))
-    return b"".join([json.dumps([compression, index], separators=(",", ":")).encode(), b"\n", *blocks])
+    columns, sparse_names = frame.columns, None
+    if isinstance(columns, SparseColumns):
+        sparse_names = list(columns)
+        columns = {"starts": steps_of(columns.starts), "rows": steps_of(columns.rows), "readings": columns.readings}
+    compress, index, blocks = pa.Codec(compression).compress, [], []
+    for name, array in {TIME: steps_of(frame.times), **columns}.items():
+        blocks.append(compress(np.ascontiguousarray(array)))
+        index.append((name, array.dtype.str, array.shape, array.nbytes, len(blocks[-1])))
+    head = json.dumps([compression, index, sparse_names], separators=(",", ":"))
+    return b"".join([head.encode(), b"\n", *blocks])
 
 
 def decode(data: bytes | memoryview, names: Collection[str] | None = None) -> Frame:
@@ -36,14 +41,32 @@ def decode(data: bytes | memoryview, names: Collection[str] | None = None) -> Fr
     if data.startswith(b"PAR1"):
         return from_parquet(data, names)
     start = data.index(b"\n") + 1
-    compression, index = json.loads(data[:start])
-    decompress, blocks = pa.Codec(compression).decompress, memoryview(data)
-    wanted, columns = None if names is None else {TIME, *names}, {}
+    compression, index, sparse_names = json.loads(data[:start])
+    wanted = None if names is None else {TIME, *names}
+    if wanted and sparse_names is not None:  # sparse columns come all together or not at all
+        wanted = {TIME} if wanted.isdisjoint(sparse_names) else None
+    decompress, blocks, arrays = pa.Codec(compression).decompress, memoryview(data), {}
     for name, dtype, shape, size, stored_size in index:
         if wanted is None or name in wanted:
-            columns[name] = np.ndarray(shape, dtype, decompress(blocks[start : start + stored_size], size))
+            arrays[name] = np.ndarray(shape, dtype, decompress(blocks[start : start + stored_size], size))
         start += stored_size
-    return Frame(columns.pop(TIME).cumsum(), columns)
+    times = summed(arrays.pop(TIME))
+    if sparse_names is None or not arrays:
+        return Frame(times, arrays)
+    starts, rows = summed(arrays["starts"]), summed(arrays["rows"])
+    frame = Frame(times, SparseColumns(len(times), sparse_names, starts, rows, arrays["readings"]))
+    return frame if names is None else frame.only(names)
+
+
+def steps_of(numbers: Times) -> NDArray[np.uint8]:
+    """The differences, with the first bytes of all together, then the second: those of a clock are mostly the same."""
+    steps = numbers.astype("<i8")
+    steps[1:] -= numbers[:-1]
+    return steps.view(np.uint8).reshape(-1, 8).T
+
+
+def summed(steps: NDArray[np.uint8]) -> Times:
+    return np.ascontiguousarray(steps.T).view("<i8").ravel().cumsum()
 
 
 def from_parquet(data: bytes, names: Collection[str] | None) -> Frame:

@@ -31,7 +31,7 @@ def usable(value: float) -> float:
 def readings_in(asset: str, frame: Frame) -> Iterator[Reading]:
     """In order of time, so that the site never has to score a window again for a signal that came later."""
     names = np.array(list(frame.columns), dtype=object)
-    for part in frame.split() if len(names) else ():
+    for part in frame.tables() if len(names) else ():
         values = np.column_stack(list(part.columns.values()))
         rows, columns = np.nonzero(~np.isnan(values))
         yield from map(

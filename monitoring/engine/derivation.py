@@ -99,11 +99,11 @@ class Derived(History):
 
     def between(self, after: int, until: int) -> Frame:
         frame = self.measured.between(after, until)
-        columns = dict(frame.columns)
-        for name, own in self.derive(dict.fromkeys(columns, frame), after).items():
+        columns = {}
+        for name, own in self.derive(dict.fromkeys(frame.columns, frame), after).items():
             columns[name] = np.full(len(frame), np.nan)
             columns[name][np.searchsorted(frame.times, own.times)] = own[name]
-        return Frame(frame.times, columns)
+        return Frame(frame.times, frame.columns | columns)
 
     def by_signal(self, after: int, until: int) -> dict[str, Frame]:
         readings = self.measured.by_signal(after, until)

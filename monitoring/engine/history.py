@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
 from monitoring.engine.frame import Frame, merge
+from monitoring.engine.sparse import SparseColumns
 from monitoring.engine.times import BEGINNING, END, Floats, Span, Times
 
 STRIDE_CELLS = 2_500_000
@@ -52,7 +54,11 @@ class History:
 
     def by_signal(self, after: int, until: int) -> dict[str, Frame]:
         """Like `between`, but signals share a frame only if they came together: others might share no times."""
-        frames = [piece.load().between(after, until) for piece in self.within(after, until)]
+        loaded = (piece.load().between(after, until) for piece in self.within(after, until))
+        frames: list[Frame] = []
+        for sparse, group in groupby(loaded, lambda frame: isinstance(frame.columns, SparseColumns)):
+            run = list(group)
+            frames += merge(run).by_clock() if sparse else run
         holders: dict[str, list[int]] = {}
         for index, frame in enumerate(frames):
             for name in frame.columns:

@@ -93,7 +93,7 @@ class ReadFleet:
         """What was said about the signals must fit the files, or nothing is stored."""
         group = groups.get_or_add(group.name, author) if group.pk is None else group
         change, reason = self.order.change, f"Options given with {self.files.title}"
-        measured = {name for places in self.spool.places.values() for place in places for name in place.signals}
+        measured = self.spool.signals
         if self.tag_list:
             with self.tag_list.located():
                 group_settings.change_signals(group, self.tag_list.edits, author, reason, sorted(measured))
@@ -108,7 +108,7 @@ class ReadFleet:
     def store_machine(self, group: Group, name: str, author: Author) -> MachineResult:
         result, report, options = MachineResult(name), self.report.assets[name], self.options[name]
         try:
-            if name not in self.spool.places:
+            if name not in self.spool.pieces:
                 raise Refusal("It has no readings.")
             asset, new = machines.claim(group, name, author)
             result = replace(result, asset=asset.pk, new=new, rejected=report.rejected)

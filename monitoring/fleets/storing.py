@@ -62,23 +62,14 @@ def store(
     author: Author,
 ) -> bool:
     """Returns whether anything was new. The same files, with their times read another way, replace their import."""
-    stored = asset.imports.filter(live=False, sequence__isnull=False, options__isnull=False).defer("report")
-    read_as = {each: from_json(ReadOptions, each.options) for each in stored}
-    earlier = [each for each in read_as if each.digest == files.digest(split, read_as[each])]
-    mistimed = [each for each in earlier if not each.withdrawn_at and digests.corrects_times(options, read_as[each])]
-    digest = files.digest(split, options)
+    file = digests.recognise(asset, options, lambda ways: {way: files.digest(split, way) for way in ways})
     # An import holds only what was new, so it may have leant on one that has since been withdrawn.
-    if digests.seen_before(asset, digest) and not asset.imports.exclude(withdrawn_at=None).exists():
+    if digests.seen_before(asset, file.digest) and not asset.imports.exclude(withdrawn_at=None).exists():
         return False
-    if asset.readings and not mistimed:
+    if asset.readings and not file.mistimed:
         frames = news(asset, frames, report)
     if (first := next(frames, None)) is None:
         return False
-    source = Import(asset=asset, name=files.title, digest=digest, options=storable(to_json(options)), author=author)
-    for old in mistimed:
-        report.note(f"It replaces the import of {old.created_at:%Y-%m-%d}, which read its times another way.")
     with imports.Staging(asset) as staging:
-        staging.earlier += [(source, old) for old in earlier]
-        staging.replaced += mistimed
-        staging.add(source, chain([first], frames), report)
+        staging.add(file, files.title, author, chain([first], frames), report)
     return True

@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -11,12 +12,12 @@ import pyarrow.compute as pc
 
 from monitoring.engine.errors import Refusal
 from monitoring.engine.frame import BAD, Frame
+from monitoring.engine.sparse import MIN_FILLED, SparseColumns
 from monitoring.engine.times import SECOND, Floats, Mask, Times
 from monitoring.readers import limits, overlaps
 from monitoring.readers.blocks import Block, distinct, flags, rows_by_code, texts
 from monitoring.readers.columns import Columns
 from monitoring.readers.conventions import Conventions
-from monitoring.readers.extent import Extent
 from monitoring.readers.options import ReadOptions, folded
 from monitoring.readers.quality import bad_quality
 from monitoring.readers.rejections import PATIENCE, Rejections
@@ -40,8 +41,8 @@ class FrameBuilder:
         self.rejections = Rejections(report, live, time_format=options.time_format)
         self.names_seen: set[str] = set()  # every column and tag, folded
         self.cell_units: dict[str, str] = {}  # the first that each signal's cells named
-        self.tables = self.readings = 0
-        self.extent, self.parts = Extent(), overlaps.PartComparison()
+        self.tables = 0
+        self.parts = overlaps.PartComparison()
 
     def begin(self, columns: Columns, member: str, conventions: Conventions) -> None:
         self.columns, self.conventions, self.rejections.member = columns, conventions, member
@@ -67,8 +68,6 @@ class FrameBuilder:
         for frame in self._by_layout(block):
             if member or words:
                 self.parts.add(overlaps.Part(self.tables, member, words), frame, block.lines[0])
-            if member or self.report.layout == "long":
-                self.extent.add(frame, 0 if self.live else self.readings)
             yield frame
 
     def finish(self) -> None:
@@ -121,7 +120,6 @@ class FrameBuilder:
             runs = np.mean(times[1:] == times[:-1]) > 0.4  # as against a second export pasted under the first
             self._count_conflicts(block, np.flatnonzero(keep)[order], clashes, times, 0.4 if runs else 0.6)
         self.report.accept(count, len(frame))
-        self.readings += count * len(signals)
         yield frame
 
     def _paired(self, block: Block) -> Iterator[Frame]:
@@ -158,30 +156,19 @@ class FrameBuilder:
         self._reject(block, keep, keep & np.isnan(values), "it has no value")
         self._drop_foreign(block, keep, tags, codes)
         if keep.any():
-            yield from self._pivoted(block, np.flatnonzero(keep), times, values, tags, codes)
+            yield self._pivoted(block, np.flatnonzero(keep), times, values, tags, codes)
 
-    def _pivoted(
-        self, block: Block, rows: Times, times: Times, values: Floats, tags: list[str], codes: Times
-    ) -> Iterator[Frame]:
-        pending = [rows]
-        while pending:
-            rows = pending.pop()
-            instants, slots = np.unique(times[rows], return_inverse=True)
-            present = np.bincount(codes[rows], minlength=len(tags)) > 0
-            if len(instants) * present.sum() > limits.FRAME_CELLS:
-                pending += np.array_split(rows, 2)[::-1]
-                continue
-            cells = (np.cumsum(present) - 1)[codes[rows]] * len(instants) + slots
-            matrix = np.full((present.sum(), len(instants)), np.nan)
-            matrix.ravel()[cells] = values[rows]
-            if (stored := int(np.count_nonzero(~np.isnan(matrix)))) < len(rows):
-                order = np.argsort(cells, kind="stable")
-                last, clashes = overlaps.later_wins(cells[order], values[rows[order]])
-                matrix.ravel()[cells[order[last]]] = values[rows[order[last]]]
-                self._count_conflicts(block, rows[order], clashes, times, 0.6)
-            self.report.accept(len(rows), stored)
-            self.readings += stored
-            yield Frame(instants, dict(zip((tags[code] for code in np.flatnonzero(present)), matrix, strict=True)))
+    def _pivoted(self, block: Block, rows: Times, times: Times, values: Floats, tags: list[str], codes: Times) -> Frame:
+        instants, slots = np.unique(times[rows], return_inverse=True)
+        present = np.bincount(codes[rows], minlength=len(tags)) > 0
+        cells = (np.cumsum(present) - 1)[codes[rows]] * len(instants) + slots
+        columns = SparseColumns.of_cells(len(instants), list(compress(tags, present)), cells, values[rows])
+        if (stored := len(columns.readings)) < len(rows):
+            order = np.argsort(cells, kind="stable")
+            _, clashes = overlaps.later_wins(cells[order], values[rows[order]])
+            self._count_conflicts(block, rows[order], clashes, times, 0.6)
+        self.report.accept(len(rows), stored)
+        return Frame(instants, columns if stored < MIN_FILLED * len(instants) * len(columns) else dict(columns))
 
     def _times(self, block: Block, time_columns: list[int], tags: list[str], codes: Times) -> tuple[Times, Mask]:
         """Each row's instant, and which rows have one."""

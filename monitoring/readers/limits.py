@@ -22,8 +22,6 @@ CELL_LENGTH = NAME_LENGTH + 1  # as much of a cell as is ever needed
 LINE_BYTES = 1 * MB
 JSON_DEPTH = 16
 JSON_CONTAINERS = 500_000
-SPARSENESS = 1_000  # cells of the resulting table for each reading: so many tags may share no time at all...
-SPARSE_ALLOWANCE = 20_000_000  # ...beyond this many
 EVENTS = 100_000
 FUTURE = DAY  # a clock set to the wrong zone stays within this
 

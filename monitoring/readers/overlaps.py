@@ -114,8 +114,8 @@ def _overwriting(earlier: Part, later: Part, line: int) -> Refusal:
 def _compare(sample: Frame, frame: Frame) -> tuple[int, int]:
     """How many rows of the sample fall amid the frame's readings of their signals, and how many of those differ."""
     compared, differing = np.zeros((2, len(sample)), dtype=bool)
-    for name in sample.columns.keys() & frame.columns.keys():
-        if not len(own := frame.only([name]).take(~np.isnan(frame[name]))):
+    for name, (rows, values) in frame.only(sample.columns).arrivals():
+        if not len(own := Frame(frame.times[rows], {name: values})):
             continue
         following = np.searchsorted(own.times, sample.times).clip(max=len(own) - 1)
         same_time = own.times[following] == sample.times

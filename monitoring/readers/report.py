@@ -55,20 +55,15 @@ class Report:
         """Recount a frame just read against what is already held for its time range."""
         if not len(frame) or not len(known):
             return
-        at = np.searchsorted(known.times, frame.times).clip(max=len(known) - 1)
-        shared = known.times[at] == frame.times
-        at = at[shared]
-        adds, clashes = np.zeros((2, len(at)), dtype=bool)
+        frame = frame.take(np.isin(frame.times, known.times, assume_unique=True))
+        adds, clashes = np.zeros((2, len(frame)), dtype=bool)
         same_cells = clashing_cells = 0
-        for name, column in frame.columns.items():
-            new = column[shared]
-            old = known[name][at] if name in known.columns else np.full(len(at), np.nan)
-            differs = ~np.isnan(new) & (new != old)
-            clash = differs & ~np.isnan(old)
-            adds |= differs
-            clashes |= clash
-            same_cells += int((new == old).sum())
-            clashing_cells += int(clash.sum())
+        for _, (rows, new), old in frame.beside(known):
+            differs = new != old
+            clashing = rows[differs & ~np.isnan(old)]
+            adds[rows[differs]] = clashes[clashing] = True
+            same_cells += len(rows) - int(np.count_nonzero(differs))
+            clashing_cells += len(clashing)
         long = self.layout == "long"
         repeats = same_cells if long else int((~adds).sum())
         self.stored -= repeats

@@ -8,13 +8,12 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 
-import numpy as np
 from django.utils import timezone
 
 from monitoring import assets
 from monitoring.engine import strays
 from monitoring.engine.errors import Refusal
-from monitoring.engine.frame import Frame
+from monitoring.engine.frame import Frame, merge
 from monitoring.engine.history import History, Piece
 from monitoring.engine.times import BEGINNING, END, format_duration, iso, micros
 from monitoring.leases import Lease
@@ -22,7 +21,7 @@ from monitoring.models import Asset, AuditEntry, Import, Job, ReadingChunk
 from monitoring.models.base import from_json
 from monitoring.readers import Report
 from monitoring.storage import imports, withdrawals
-from monitoring.storage.withdrawals import Removal, with_values
+from monitoring.storage.withdrawals import Removal
 
 
 @dataclass(frozen=True)
@@ -50,12 +49,12 @@ class Correction:
         return f"Shift of {what}, {self.direction}" if self.shift else f"Withdrawal of {what}"
 
     def selected(self, frame: Frame) -> Frame:
-        return with_values(frame.between(self.start - 1, self.end).only(self.signals or frame.columns))
+        return frame.between(self.start - 1, self.end).only(self.signals or frame.columns).with_values()
 
     def rest(self, frame: Frame) -> Frame:
-        inside, chosen = (frame.times >= self.start) & (frame.times <= self.end), set(self.signals or frame.columns)
-        blanked = {name: np.where(inside, np.nan, frame[name]) for name in chosen & frame.columns.keys()}
-        return with_values(Frame(frame.times, frame.columns | blanked))
+        others = frame.only(name for name in frame.columns if self.signals and name not in self.signals)
+        before, after = frame.between(BEGINNING, self.start - 1), frame.between(self.end, END)
+        return merge([before, others.between(self.start - 1, self.end), after]).with_values()
 
 
 def check(asset: Asset, correction: Correction) -> None:

@@ -1,12 +1,13 @@
 """Recognising a file or a batch that was stored before."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from monitoring.engine.frame import Frame
+from monitoring.engine.sparse import SparseColumns
 from monitoring.models import Asset, Import
 from monitoring.models.base import from_json
 from monitoring.readers import ReadOptions
@@ -33,9 +34,11 @@ def of_file(path: Path, readings: Iterable[ReadOptions]) -> dict[ReadOptions, st
 
 
 def of_batch(frame: Frame) -> str:
-    digest = hashlib.sha256(repr(list(frame.columns)).encode())
-    for column in (frame.times, *frame.columns.values()):
-        digest.update(column.tobytes())
+    """A stored format."""
+    digest, columns = hashlib.sha256(repr(list(frame.columns)).encode()), frame.columns
+    held = (columns.starts, columns.rows, columns.readings) if isinstance(columns, SparseColumns) else columns.values()
+    for array in (frame.times, *held):
+        digest.update(array.tobytes())
     return digest.hexdigest()[:LENGTH]
 
 
@@ -50,15 +53,19 @@ def corrects_times(options: ReadOptions, before: ReadOptions) -> bool:
 
 
 class Recognised(NamedTuple):
+    options: ReadOptions
     digest: str
     earlier: list[Import]  # of the same file, however it was read, withdrawn ones too
     mistimed: list[Import]  # those among them that still count, and that this reading corrects
 
 
-def recognise(asset: Asset, path: Path, options: ReadOptions) -> Recognised:
+def recognise(
+    asset: Asset, options: ReadOptions, digests_for: Callable[[set[ReadOptions]], dict[ReadOptions, str]]
+) -> Recognised:
+    """A file's digest depends on how it is read, so it is taken for every way in which the asset has read one."""
     files = asset.imports.filter(live=False, sequence__isnull=False, options__isnull=False).defer("report")
     read_as = {source: from_json(ReadOptions, source.options) for source in files}
-    digests = of_file(path, {options, *read_as.values()})
+    digests = digests_for({options, *read_as.values()})
     earlier = [source for source in read_as if source.digest == digests[read_as[source]]]
     mistimed = [source for source in earlier if not source.withdrawn_at and corrects_times(options, read_as[source])]
-    return Recognised(digests[options], earlier, mistimed)
+    return Recognised(options, digests[options], earlier, mistimed)

@@ -1,7 +1,6 @@
 """Storing readings from files and feeds, all or nothing."""
 
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import asdict
 from functools import partial
@@ -9,7 +8,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 from django.db import transaction
 from django.db.models import Max, Min
 from django.utils import timezone
@@ -17,7 +15,7 @@ from django.utils import timezone
 from monitoring import assets, hooks, scoring
 from monitoring.engine import strays
 from monitoring.engine.errors import Refusal
-from monitoring.engine.frame import Frame
+from monitoring.engine.frame import FILE_PART_CELLS, Frame
 from monitoring.engine.history import History
 from monitoring.engine.times import BEGINNING, END, iso, micros, moment
 from monitoring.models import Asset, AuditEntry, Import, ReadingChunk, Signal
@@ -65,7 +63,7 @@ def known_signals(asset: Asset) -> dict[str, bool]:
 
 def rows_in(frame: Frame, report: Report) -> int:
     """As the report counts them."""
-    return sum(int((~np.isnan(v)).sum()) for v in frame.columns.values()) if report.layout == "long" else len(frame)
+    return sum(len(rows) for _, (rows, _) in frame.arrivals()) if report.layout == "long" else len(frame)
 
 
 def admitted(asset: Asset, batch: Frame, known: dict[str, bool], report: Report) -> Frame:
@@ -77,7 +75,7 @@ def admitted(asset: Asset, batch: Frame, known: dict[str, bool], report: Report)
     if excess := [name for name in batch.columns if name not in known][max(limits.SIGNALS - len(known), 0) :]:
         why = f"the asset has {limits.SIGNALS:,} signals; an admin can withdraw unwanted ones on its Data tab"
         report.left_out |= dict.fromkeys(excess, why)
-        kept = withdrawals.with_values(kept.only(name for name in kept.columns if name not in report.left_out))
+        kept = kept.only(name for name in kept.columns if name not in report.left_out).with_values()
     if kept is not batch:
         rejected = rows_in(batch, report) - rows_in(kept, report)
         report.stored, report.rejected = report.stored - rejected, report.rejected + rejected
@@ -131,7 +129,7 @@ class Staging:
         self.began_at = Asset.objects.values_list("sequence", flat=True).get(pk=asset.pk)
         self.known = known_signals(asset)
         self.staged: list[tuple[Import, int]] = []  # with the number of new timestamps in each
-        self.earlier: list[tuple[Import, Import]] = []  # a staged import, and an earlier one of the same file
+        self.earlier: dict[Import, list[Import]] = {}  # for each staged import, the earlier ones of the same file
         self.replaced: list[Import] = []  # to be withdrawn in favour of the staged ones
 
     def __enter__(self) -> Self:
@@ -144,28 +142,35 @@ class Staging:
         finally:
             discard_unfinished([source for source, _ in self.staged])
 
-    def add(self, source: Import, frames: Iterable[Frame], report: Report) -> None:
+    def add(self, file: digests.Recognised, name: str, author: Author, frames: Iterable[Frame], report: Report) -> Import:
+        """A file that was loaded before, with its times read another way, takes the place of that import."""
+        source = Import(asset=self.asset, name=storable(name)[:255], digest=file.digest, author=author)
+        source.options = storable(to_json(file.options))
         source.save()
+        for old in file.mistimed:
+            report.note(f"It replaces the import of {old.created_at:%Y-%m-%d}, which read its times another way.")
+        self.earlier[source] = file.earlier
+        self.replaced += file.mistimed
         self.staged.append((source, new_rows := 0))
         stored = ReadingChunk.objects.of_asset(self.asset).exclude(source__in=self.replaced)
         staged = ReadingChunk.objects.filter(asset=self.asset, source__in=[each for each, _ in self.staged])
-        with ThreadPoolExecutor(2) as pool:
-            for frame in filter(len, frames):
-                frame = name_signals(frame, self.known)
-                chunks = pool.map(partial(ReadingChunk.of, asset=self.asset, source=source), frame.split())
-                span = int(frame.times[0]) - 1, int(frame.times[-1])
-                held = History(stored.history(*span).pieces + staged.order_by("pk").history(*span).pieces)
-                new_rows += held.count_new(frame, report.discount)
-                ReadingChunk.objects.bulk_create(list(chunks))
+        for frame in filter(len, frames):
+            frame = name_signals(frame, self.known)
+            span = int(frame.times[0]) - 1, int(frame.times[-1])
+            held = History(stored.history(*span).pieces + staged.order_by("pk").history(*span).pieces)
+            new_rows += held.count_new(frame, report.discount)
+            chunks = [ReadingChunk.of(part, asset=self.asset, source=source) for part in frame.split(FILE_PART_CELLS)]
+            ReadingChunk.objects.bulk_create(chunks)
         source.first, source.last = staged.filter(source=source).aggregate(Min("first"), Max("last")).values()
         if source.first is None:
             raise Refusal(f"{source.name} holds no readings.")
         source.report = storable(asdict(report))
         self.staged[-1] = source, new_rows
+        return source
 
     def commit(self) -> None:
         others = self.asset.imports.filter(sequence__gt=self.began_at).exclude(pk__in=[s.pk for s, _ in self.staged])
-        arrivals = [Arrival(new, [old for each, old in self.earlier if each == new]) for new, _ in self.staged]
+        arrivals = [Arrival(source, earlier) for source, earlier in self.earlier.items()]
         replacements = [(old, withdrawals.prepare(withdrawals.of_file(old))) for old in self.replaced]
         followers = [hooks.prepare(hooks.readings_arriving, asset=self.asset, arrival=each) for each in arrivals]
         with self.last_transaction():
@@ -194,25 +199,16 @@ def store_files(
     progress: Callable[[float], None] | None = None,
     last_transaction: Transaction = transaction.atomic,
 ) -> list[Import | None]:
-    """Store all the files or none. One that was loaded before, in the same way, changes nothing and gives None.
-
-    One that was loaded with its times read another way takes the place of that import.
-    """
+    """Store all the files or none. One that was loaded before, in the same way, changes nothing and gives None."""
     stored: list[Import | None] = []
     with Staging(asset, last_transaction) as staging:
         for path in paths:
-            digest, earlier, mistimed = digests.recognise(asset, path, options)
-            if digests.seen_before(asset, digest) or any(source and source.digest == digest for source in stored):
+            file = digests.recognise(asset, options, partial(digests.of_file, path))
+            if digests.seen_before(asset, file.digest) or any(each and each.digest == file.digest for each in stored):
                 stored.append(None)
-                continue
-            source = Import(asset=asset, name=storable(name or path.name)[:255], digest=digest, author=author)
-            source.options, report = storable(to_json(options)), Report()
-            for old in mistimed:
-                report.note(f"It replaces the import of {old.created_at:%Y-%m-%d}, which read its times another way.")
-            stored.append(source)
-            staging.earlier += [(source, old) for old in earlier]
-            staging.replaced += mistimed
-            staging.add(source, read_file(path, options, report, progress), report)
+            else:
+                frames = read_file(path, options, report := Report(), progress)
+                stored.append(staging.add(file, name or path.name, author, frames, report))
     remember(asset, options)
     return stored
 

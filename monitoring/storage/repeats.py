@@ -18,17 +18,17 @@ class Comparison(NamedTuple):
     to_store: Mask  # also those that only a file has, since that may be withdrawn
 
 
-def differs(frame: Frame, other: Frame) -> dict[str, Mask]:
-    """By signal, where the frame has a value that the other lacks or contradicts."""
-    _, own_rows, other_rows = np.intersect1d(frame.times, other.times, assume_unique=True, return_indices=True)
-    masks = {name: ~np.isnan(values) for name, values in frame.columns.items()}
-    for name in masks.keys() & other.columns.keys():
-        masks[name][own_rows] &= frame[name][own_rows] != other[name][other_rows]
-    return masks
+def differs(frame: Frame, other: Frame) -> dict[str, Times]:
+    """By signal, the rows in which the frame has a value that the other lacks or contradicts."""
+    return {name: rows[values != others] for name, (rows, values), others in frame.beside(other)}
 
 
 def new_rows(frame: Frame, held: Frame) -> Mask:
-    return np.any([~np.isin(frame.times, held.times), *differs(frame, held).values()], axis=0)
+    new = ~np.isin(frame.times, held.times, assume_unique=True)
+    if len(shared := np.flatnonzero(~new)):
+        for rows in differs(frame.take(shared), held).values():
+            new[shared[rows]] = True
+    return new
 
 
 def spanning(asset: Asset, times: Times) -> list[int]:
@@ -48,8 +48,7 @@ def compare(asset: Asset, batch: Frame) -> Comparison:
     found = []
     chunks = ReadingChunk.objects.of_asset(asset).filter(pk__in=keys)
     for live, first, last, data in chunks.values_list("source__live", "first", "last", "data").iterator(8):
-        sent = batch.between(first - 1, last).columns
-        frame = codec.decode(data, [name for name, values in sent.items() if not np.isnan(values).all()])
+        frame = codec.decode(data, batch.between(first - 1, last).with_values().columns)
         found.append((live, frame.take(np.isin(frame.times, batch.times, assume_unique=True))))
     held, fed = merge([frame for _, frame in found]), merge([frame for live, frame in found if live])
     changes = new_rows(batch, held)

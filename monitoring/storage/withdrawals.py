@@ -43,28 +43,21 @@ class Removal:
             return None
         left = self.staying.between(*span)
         came_later = self.arrived_at and self.arrived_at > seen_at
-        if came_later and len(with_values(left.only([signal] if signal else left.columns))):
+        if came_later and len(left.only([signal] if signal else left.columns).with_values()):
             return None  # they saw what stays
         lost = repeats.differs(gone, left)
         if signal not in lost and signal not in left.columns:
             signal = None
         names = [signal] if signal else list(lost)
-        rows = np.any([np.zeros(len(gone), dtype=bool), *(lost[name] for name in names if name in lost)], axis=0)
-        if not rows.any():
+        if not len(rows := np.concatenate([Frame().times, *(lost[name] for name in names if name in lost)])):
             return None
-        first, last = int(gone.times[rows][0]), int(gone.times[rows][-1])
-        others = [name for name in with_values(left.between(first - 1, last)).columns if name not in lost]
+        first, last = int(gone.times[rows.min()]), int(gone.times[rows.max()])
+        others = [name for name in left.between(first - 1, last).with_values().columns if name not in lost]
         if not signal and len(others) > len(lost):
             return None
-        kept = with_values(left.only(names)).times
+        kept = left.only(names).with_values().times
         part = Span(first - 1 if (kept < first).any() else span.start, last if (kept > last).any() else span.end)
         return Loss(part, [] if self.shift else Trace.of(gone.between(*part), signal))
-
-
-def with_values(frame: Frame) -> Frame:
-    """Without the rows and the columns in which nothing arrived."""
-    arrived = {name: mask for name, values in frame.columns.items() if (mask := ~np.isnan(values)).any()}
-    return frame.only(arrived).take(np.any([np.zeros(len(frame), dtype=bool), *arrived.values()], axis=0))
 
 
 def of_file(source: Import, shift: int = 0) -> Removal:

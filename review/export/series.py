@@ -33,7 +33,7 @@ def readings(asset: Asset, span: Span) -> Table:
 
     def batches() -> Iterator[pa.RecordBatch]:
         for stride in imports.history(asset, *span).frames(*span):
-            for frame in stride.split():
+            for frame in stride.tables():
                 blank = np.full(len(frame), np.nan)
                 columns = (frame.columns.get(name, blank) for name in names)
                 yield pa.record_batch([frame.times, *(pa.array(c, mask=~np.isfinite(c)) for c in columns)], schema)

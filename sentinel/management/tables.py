@@ -1,7 +1,6 @@
 """Reading and writing large tables, for the commands that have no database."""
 
 from collections.abc import Iterable
-from functools import partial
 from typing import IO
 
 import numpy as np
@@ -9,18 +8,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from monitoring.engine.frame import Frame
-from monitoring.engine.history import History, Piece
+from monitoring.engine.frame import FILE_PART_CELLS, Frame
+from monitoring.engine.history import History
 from monitoring.engine.times import SECOND, Floats, Times
 from monitoring.readers import Report
+from monitoring.spool import Spool
 
 
-class Spool(History):
-    """A history whose pieces wait in a scratch file, not in memory."""
+class FileHistory(History):
+    """The readings of files, whose pieces wait in a scratch file."""
 
-    def __init__(self, file: IO[bytes]) -> None:
+    def __init__(self, scratch: IO[bytes]) -> None:
         super().__init__([])
-        self.file = file
+        self.spool = Spool(scratch)
         self.names: dict[str, None] = {}
 
     def add(self, frames: Iterable[Frame], report: Report) -> None:
@@ -28,17 +28,7 @@ class Spool(History):
             frame = frame.spelt_as(self.names)
             self.names |= dict.fromkeys(frame.columns)
             self.count_new(frame, report.discount)
-            for part in frame.split():
-                load = partial(self.load, self.file.seek(0, 2), list(part.columns), len(part))
-                self.file.writelines(
-                    np.ascontiguousarray(column).data for column in (part.times, *part.columns.values())
-                )
-                self.pieces.append(Piece.of(part, load))
-            self.file.flush()
-
-    def load(self, offset: int, names: list[str], rows: int) -> Frame:
-        block = np.asarray(np.memmap(self.file, np.float64, "r", offset, (len(names) + 1, rows)))
-        return Frame(block[0].view(np.int64), dict(zip(names, block[1:], strict=True)))
+            self.pieces += map(self.spool.add, frame.split(FILE_PART_CELLS))
 
 
 def numbers(values: Floats) -> pa.Array:

@@ -90,7 +90,6 @@ def test_a_workbook_may_mix_numbers_and_text_with_decimal_commas(read):
 
 
 @pytest.mark.parametrize("read", [0], indirect=True)
-def test_five_hundred_tags_may_share_no_time_at_all(read, monkeypatch):
-    monkeypatch.setattr("monitoring.readers.limits.SPARSE_ALLOWANCE", 0)
+def test_five_hundred_tags_may_share_no_time_at_all(read):
     result = read("time,tag,value\n" + "".join(f"{1714633200 + row},t{row % 500},1\n" for row in range(2000)))
     assert (len(result.frame.columns), result.counts) == (500, (2000, 0, 0))

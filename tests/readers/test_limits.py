@@ -69,7 +69,6 @@ FILES = {
     "many members": (lambda: zipped(dict.fromkeys(map(str, range(limits.ARCHIVE_MEMBERS + 1)), "")), "number of files"),
     "far corners of a sheet": (far_corners, "limit on memory"),
     "parquet bomb": (parquet_bomb, "number of cells"),
-    "sparse long file": (lambda: long(300_000, limits.SIGNALS), "share so few times"),
     "a tag for each row": (lambda: long(100_000, 100_000), "number of tags"),
     "too many signals": (lambda: wide(limits.SIGNALS + 1), "number of signals"),
     "too many columns": (lambda: wide(100_000), "number of columns"),

@@ -21,13 +21,13 @@ class Command(base.Command):
 
     def handle(self, *, file: Path, **options: Any) -> None:
         with tempfile.TemporaryFile() as scratch:
-            history, report = tables.Spool(scratch), Report()
+            history, report = tables.FileHistory(scratch), Report()
             with base.progress_bar("Reading") as progress:
                 large = file.stat().st_size > 50_000_000
                 history.add(read_file(file, reading_options(options), report, progress if large else None), report)
             self.stderr.write("\n".join(report.lines()), str)
             sys.stdout.buffer.write(csv_header(["timestamp", *history.names]))
-            for frame in history.frames():
+            for frame in (table for stride in history.frames() for table in stride.tables()):
                 blank = np.full(len(frame), np.nan)
                 columns = [tables.numbers(frame.columns.get(name, blank)) for name in history.names]
                 tables.write_rows(sys.stdout.buffer, frame.times, columns)

@@ -42,7 +42,7 @@ class Command(base.Command):
         tag_list = base.tag_list(options)
         folder = next(folder for folder in (out, *out.resolve().parents) if folder.is_dir())
         with tempfile.TemporaryFile(dir=folder) as scratch, base.progress_bar("Reading") as progress:
-            history, notes = tables.Spool(scratch), []
+            history, notes = tables.FileHistory(scratch), []
             for path in files:
                 history.add(read_file(path, reading_options(options), report := Report(), progress), report)
                 notes.append("\n  ".join([f"{path.name}:", *report.lines()]))
