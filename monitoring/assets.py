@@ -1,16 +1,16 @@
-"""An asset's life, from its creation to its retirement, and telling the worker that one has changed."""
+"""An asset's life, from its creation to its retirement."""
 
-from functools import partial
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F, ProtectedError, Value
-from django.db.models.functions import Coalesce
+from django.db.models import ProtectedError
 from django.utils import timezone
 
 from monitoring import group_settings, names
+from monitoring.backlog import announce as announce
+from monitoring.backlog import touch as touch
 from monitoring.engine.errors import Refusal
-from monitoring.hooks import retirement_changed, work_added
+from monitoring.hooks import retirement_changed
 from monitoring.models import Asset, AuditEntry, Group
 from monitoring.models.base import Author
 
@@ -36,19 +36,6 @@ def lock(asset: Asset) -> Asset:
     """The asset as it is now, held until the transaction ends. On SQLite the transaction itself is the lock."""
     rows = Asset.objects.select_for_update(of=["self"], no_key=True)
     return rows.select_related("monitor__model").get(pk=asset.pk)
-
-
-def announce(asset: Asset) -> None:
-    transaction.on_commit(partial(work_added.send, Asset, asset_id=asset.pk))
-
-
-def touch(asset: Asset, all_episodes: bool = False, **fields: Any) -> None:
-    """Put the asset behind, so that the worker looks at it again; with `all_episodes`, at what mutes each too."""
-    if all_episodes:
-        fields |= {"rules_sequence": F("sequence") + 1, "attempts": 0}
-    behind_since = Coalesce("behind_since", Value(timezone.now()))
-    Asset.objects.filter(pk=asset.pk).update(sequence=F("sequence") + 1, behind_since=behind_since, **fields)
-    announce(asset)
 
 
 @transaction.atomic

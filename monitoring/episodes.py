@@ -18,6 +18,7 @@ from monitoring.muting import Muting
 
 DETECTED = (EpisodeKind.ANOMALY, EpisodeKind.TREND)
 OPEN = (Ending.ONGOING, Ending.SUPERSEDED)
+AT_ONCE = 1000  # saved in one transaction, since on SQLite every feed waits for it
 FIELDS = [
     *("start", "raised_at", "end", "peak_intensity", "severity", "ending", "tail"),
     *("deviations", "profile", "sparkline", "muted", "monitor_id", "withdrawn"),
@@ -91,23 +92,7 @@ class Revision:
 
     def compare(self, kind: EpisodeKind, fresh: list[Episode]) -> list[Update]:
         stored = self.asset.episodes.filter(kind=kind, end__gt=moment(self.restart[kind])).in_bulk()
-        identity.by_anchor(fresh, self.free_anchors(kind, stored) if fresh else [])
-        anchored = {episode.pk for episode in fresh} - {None}
-        identity.by_overlap(fresh, [episode for episode in stored.values() if episode.pk not in anchored])
-        updates = []
-        for episode in fresh:
-            if before := stored.pop(episode.pk, None):
-                episode.created_at = before.created_at
-                keep_if_obsolete(episode, before)
-            episode.muted = self.muting.reason(episode.detected, episode.monitor)
-            same = before and all(getattr(before, name) == getattr(episode, name) for name in FIELDS)
-            if not same or episode.pk not in anchored:
-                updates.append(Update(episode, needs_anchor=episode.pk not in anchored))
-        for episode in stored.values():
-            if not episode.withdrawn:
-                episode.withdrawn = True
-                updates.append(Update(episode))
-        return updates
+        return reconcile(fresh, stored, self.free_anchors(kind, stored) if fresh else [], self.muting)
 
     def free_anchors(self, kind: EpisodeKind, stored: dict[int, Episode]) -> list[Anchor]:
         """Those after the restart. `stored` gains their withdrawn episodes that last stood earlier."""
@@ -117,6 +102,27 @@ class Revision:
             stored |= self.asset.episodes.filter(withdrawn=True).in_bulk(earlier)
             later.filter(episode__in=earlier - stored.keys()).delete()  # that id has settled on an earlier episode
         return [anchor for anchor in anchors if anchor.episode_id in stored]
+
+
+def reconcile(fresh: list[Episode], stored: dict[int, Episode], anchors: list[Anchor], muting: Muting) -> list[Update]:
+    """What must be saved for the stored episodes of one track to become the fresh ones."""
+    identity.by_anchor(fresh, anchors)
+    anchored = {episode.pk for episode in fresh} - {None}
+    identity.by_overlap(fresh, [episode for episode in stored.values() if episode.pk not in anchored])
+    updates = []
+    for episode in fresh:
+        if before := stored.pop(episode.pk, None):
+            episode.created_at = before.created_at
+            keep_if_obsolete(episode, before)
+        episode.muted = muting.reason(episode.detected, episode.monitor)
+        same = before and all(getattr(before, name) == getattr(episode, name) for name in FIELDS)
+        if not same or episode.pk not in anchored:
+            updates.append(Update(episode, needs_anchor=episode.pk not in anchored))
+    for episode in stored.values():
+        if not episode.withdrawn:
+            episode.withdrawn = True
+            updates.append(Update(episode))
+    return updates
 
 
 def keep_if_obsolete(episode: Episode, before: Episode) -> None:

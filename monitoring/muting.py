@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from operator import attrgetter
 
-from monitoring.engine.episodes import DetectedEpisode
+from monitoring.engine.episodes import DetectedEpisode, EpisodeKind
 from monitoring.engine.times import Span, united
 from monitoring.models import Episode, Monitor
 
@@ -17,10 +17,11 @@ class Muting:
         self.severity_cut = severity_cut
 
     def reason(self, episode: DetectedEpisode, raised_by: Monitor | None) -> str:
-        """Empty if it needs review."""
+        """Empty if it needs review. Only maintenance, which a person has declared, mutes a limit."""
         if self.maintenance and self.within_maintenance(episode, raised_by):
             return Episode.Muted.MAINTENANCE
-        return Episode.Muted.BELOW_CUT if episode.severity < self.severity_cut else ""
+        below_cut = episode.severity < self.severity_cut and episode.kind != EpisodeKind.LIMIT
+        return Episode.Muted.BELOW_CUT if below_cut else ""
 
     def within_maintenance(self, episode: DetectedEpisode, raised_by: Monitor | None) -> bool:
         """It must begin in the period and fade with it. Its tail may go on while the machine and the scores settle."""

@@ -9,12 +9,14 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from monitoring.engine.episodes import SEVERITY_BANDS, DetectedEpisode, EpisodeKind, severity_band
-from monitoring.engine.times import Span
+from monitoring.engine.profile import Departure
+from monitoring.engine.times import MINUTE, Span
 from monitoring.models import Episode, Monitor
 from review.models import Label, Triage, Verdict
 
 ANOMALIES = (EpisodeKind.ANOMALY.value, "")  # a track
 SLACK_WINDOWS = 6
+LIMIT_SLACK = 30 * MINUTE  # by which a limit episode, which has no windows, may outgrow its labels
 WORSE = 2  # times the peak that the reviewer saw
 
 
@@ -98,13 +100,14 @@ def was_seen(part: Stretch) -> bool:
     return any(label.episode_id for label in part.labels)
 
 
-def outgrown(parts: list[Stretch], span: Span, width: int) -> bool:
+def outgrown(parts: list[Stretch], episode: DetectedEpisode, width: int) -> bool:
     """Whether too much of an episode is unlabelled. A confirmed one, or a new normal, may go on for ever."""
     seen = [part for part in parts if was_seen(part)]
     lasting = seen and (seen[-1].verdict == Verdict.CONFIRMED or seen[-1].labels[-1].accepts_new_normal)
-    end = parts[-1].end if lasting else span.end
+    end = parts[-1].end if lasting else episode.end
     labelled = sum(part.end - part.start for part in parts)
-    return end - span.start - labelled > max(labelled / 2, min(SLACK_WINDOWS * width, 3 * labelled))
+    slack = LIMIT_SLACK if episode.kind == EpisodeKind.LIMIT else min(SLACK_WINDOWS * width, 3 * labelled)
+    return end - episode.start - labelled > max(labelled / 2, slack)
 
 
 def worsened(parts: list[Stretch], peak: float, model: int | None) -> bool:
@@ -120,6 +123,14 @@ def escalated(parts: list[Stretch], alert: Episode) -> bool:
     higher = SEVERITY_BANDS[severity_band(alert.severity)] > max(each["severity"] for each in seen)
     unseen = set(alert.signals).difference(*(each["signals"] for each in seen))
     return verdict(parts) != Verdict.CONFIRMED and (higher or bool(unseen))
+
+
+def went_further(parts: list[Stretch], breach: Episode) -> bool:
+    """Whether a limit episode is twice as far past its limit as anyone has seen it, whatever their verdict."""
+    seen = [Departure(*each) for label in labels_in(parts) for each in label.evidence.get("profile", [])]
+    now = Departure(*breach.profile[0])
+    sign = 1 if now.upward else -1
+    return bool(seen) and all(sign * (now.actual - each.actual) > (WORSE - 1) * each.amount for each in seen)
 
 
 class Judgement(NamedTuple):
@@ -155,6 +166,6 @@ def judge(parts: list[Stretch], episode: DetectedEpisode, raised_by: Monitor | N
         return Judgement(returned=Triage.Returned.WORSENED)
     if come_back_at and come_back_at <= now:
         return Judgement(verdict(parts), Triage.Returned.DUE)
-    if not come_back_at and outgrown(parts, Span(episode.start, episode.end), width):
+    if not come_back_at and outgrown(parts, episode, width):
         return Judgement(returned=Triage.Returned.GREW if any(map(was_seen, parts)) else "")
     return Judgement(verdict(parts), wakes_at=come_back_at)

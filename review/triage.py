@@ -20,7 +20,7 @@ from review.cases.likeness import Shape
 from review.cases.precedents import shape_of
 from review.cases.rollup import choose_leads, roll_up
 from review.cases.sorting import Sorter
-from review.models import Case, CasePolicy, Label, Shelf, Triage
+from review.models import Case, CasePolicy, Label, Shelf, Triage, Verdict
 from review.overlaps import Occupied
 
 BATCH = 500
@@ -38,6 +38,9 @@ def take_labels(row: Triage, episode: Episode, parts: list[coverage.Stretch], no
     row.verdict, row.returned, row.wakes_at = coverage.judge(parts, episode.detected, episode.monitor, now)
     if episode.kind == EpisodeKind.OUTSIDE and coverage.escalated(parts, episode):
         row.verdict, row.returned, row.wakes_at = "", Triage.Returned.WORSENED, None
+    if episode.kind == EpisodeKind.LIMIT and coverage.went_further(parts, episode):
+        still_a_fault = row.verdict if row.verdict == Verdict.CONFIRMED else ""
+        row.verdict, row.returned, row.wakes_at = still_a_fault, Triage.Returned.WORSENED, None
     if row.verdict or row.returned:
         row.first_reviewed_at = min(row.first_reviewed_at or now, labels[0].created_at)
 

@@ -4,6 +4,7 @@ from monitoring.models.chunks import ReadingChunk, ScoreChunk, WindowChunk
 from monitoring.models.episodes import Anchor, Episode
 from monitoring.models.fleets import FleetJob, GroupSettings, Machine
 from monitoring.models.jobs import Job
+from monitoring.models.limits import LimitCheck
 from monitoring.models.monitors import Monitor, TrainedModel
 from monitoring.models.problems import SignalCheck, SignalProblem
 
@@ -18,6 +19,7 @@ __all__ = [
     "Import",
     "Job",
     "KnownEvent",
+    "LimitCheck",
     "Machine",
     "Maintenance",
     "Monitor",

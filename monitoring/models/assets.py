@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from monitoring.engine.errors import Refusal
 from monitoring.engine.layout import DEFAULT_WINDOW, SignalKind, SignalSpec
+from monitoring.engine.limits import Limit, limits_of
 from monitoring.engine.times import END, MINUTE, micros
 from monitoring.models.base import Leased, Period, author_field
 
@@ -55,6 +56,8 @@ class Asset(Leased):
     monitor: "models.ForeignKey[Monitor | None]" = models.ForeignKey(
         "Monitor", models.SET_NULL, null=True, related_name="+"
     )
+
+    has_limits = models.BooleanField(default=False)  # or has had since the worker last looked; see `monitoring.limits`
 
     readings = models.BigIntegerField(default=0)  # distinct timestamps
     first_reading_at = models.DateTimeField(null=True)  # neither this nor the last is a stray; see `engine.strays`
@@ -132,6 +135,10 @@ class Signal(models.Model):
         hold, cadence = (micros(length) if length else None for length in (self.hold, self.cadence))
         kind = SignalKind(self.kind) if self.kind else None
         return SignalSpec(self.name, kind, self.low, self.high, tuple(self.fault_codes), hold, cadence)
+
+    @property
+    def limits(self) -> list[Limit]:
+        return limits_of(self.spec, self.low_limit, self.high_limit)
 
 
 class Import(models.Model):

@@ -14,7 +14,7 @@ class OnTrack(Period):
     """Episodes on one track never overlap, and a label covers its own track only."""
 
     kind = models.CharField(max_length=10, default=EpisodeKind.ANOMALY.value)
-    source = models.CharField(max_length=100, blank=True)  # the system that raised an outside episode
+    source = models.CharField(max_length=320, blank=True)  # the system, or the limit, that raised it
 
     class Meta:
         abstract = True
@@ -34,7 +34,7 @@ class Episode(OnTrack):
     asset = models.ForeignKey(Asset, models.PROTECT, related_name="episodes", db_index=False)
     monitor = models.ForeignKey(
         Monitor, models.PROTECT, null=True, related_name="episodes"
-    )  # none if it is from outside
+    )  # none if a limit or another system raised it
     raised_at = models.DateTimeField()
     peak_intensity = models.FloatField()
     severity = models.FloatField()

@@ -58,8 +58,8 @@ def note_if_trained_on(asset: Asset, source: Import) -> None:
 
 
 def forget_absent_signals(asset: Asset) -> None:
-    """Drop the signals that neither a reading nor the live model has any longer."""
-    absent = set(asset.signals.values_list("name", flat=True))
+    """Drop the signals that neither a reading nor the live model has any longer. One with a limit stays."""
+    absent = set(asset.signals.filter(low_limit=None, high_limit=None).values_list("name", flat=True))
     if asset.monitor:
         absent -= {spec.name for spec in asset.monitor.model.layout.signals}
     for piece in reversed(history(asset, signals=list(absent)).pieces):

@@ -20,6 +20,7 @@ from monitoring.engine.errors import Refusal
 from monitoring.engine.frame import Frame
 from monitoring.engine.history import History
 from monitoring.engine.times import BEGINNING, END, iso, micros, moment
+from monitoring.limits import cannot_wait
 from monitoring.models import Asset, AuditEntry, Import, ReadingChunk, Signal
 from monitoring.models.base import Author, from_json, to_json
 from monitoring.readers import ReadOptions, Report, limits, read_file
@@ -108,7 +109,8 @@ def store_batch(asset: Asset, frame: Frame, report: Report) -> bool:
         ReadingChunk.objects.bulk_create([ReadingChunk.of(part, asset=asset, source=source) for part in parts])
         changes |= accept(asset, source, len(frame) - len(held), filter(known.get, known), report.units)
         asset.last_reading_at = changes.get("last_reading_at", asset.last_reading_at)
-        if scoring.nothing_to_do(asset, END if source.first is None else source.first):
+        first = END if source.first is None else source.first
+        if scoring.nothing_to_do(asset, first) and not cannot_wait(asset, frame):
             Asset.objects.filter(pk=asset.pk).update(sequence=source.sequence, watermark=source.sequence, **changes)
         else:
             assets.touch(asset, **changes)

@@ -4,7 +4,7 @@ import time
 
 from django.db.models import BigIntegerField, Case, F, QuerySet, When
 
-from monitoring import assets, episodes, leases, renewal, scoring, tenures, training
+from monitoring import assets, breaches, episodes, leases, renewal, scoring, tenures, training
 from monitoring.engine.errors import Refusal
 from monitoring.engine.times import END, micros
 from monitoring.hooks import caught_up
@@ -12,8 +12,6 @@ from monitoring.models import Asset, Job, Monitor, TrainedModel
 from monitoring.storage import compaction, holdings
 from monitoring.tenures import Tenure
 from monitoring.work import jobs
-
-EPISODES_AT_ONCE = 1000  # in one transaction, since on SQLite every feed waits for it
 
 
 def behind() -> QuerySet[Asset]:
@@ -64,10 +62,10 @@ def advance(asset: Asset, live: Monitor, lease: leases.Lease) -> None:
         updates += episodes.mute_again(asset, updates)
         if asset.imports.exclude(withdrawn_at=None).exists():
             holdings.forget_absent_signals(asset)
-    while len(updates) > EPISODES_AT_ONCE:
+    while len(updates) > episodes.AT_ONCE:
         with lease.commit():
-            episodes.save(asset, updates[:EPISODES_AT_ONCE])
-        updates = updates[EPISODES_AT_ONCE:]
+            episodes.save(asset, updates[: episodes.AT_ONCE])
+        updates = updates[episodes.AT_ONCE :]
     with lease.commit(release=True, intensity=revision.intensity, **reached(asset)):
         episodes.save(asset, updates)
         TrainedModel.objects.filter(pk__in=[model.pk for model in models]).update(rescored_from=None)
@@ -81,9 +79,12 @@ def advance(asset: Asset, live: Monitor, lease: leases.Lease) -> None:
 def catch_up(asset_id: int) -> bool:
     """Returns whether there was work that no other worker held."""
     if not (lease := leases.claim(behind(), asset_id)):
+        if failing := behind().filter(pk=asset_id, has_limits=True).exclude(error="").first():
+            breaches.check(failing)  # limits hold while scoring fails
         return False
     asset = Asset.objects.select_related("monitor__model", "group").get(pk=asset_id)
     with leases.working(lease, asset.attempts):
+        breaches.check(asset)
         if asset.monitor:
             advance(asset, asset.monitor, lease)
         else:

@@ -128,7 +128,7 @@ class Precedents:
         like = Verdict.BENIGN, len(benign), case
         if (excess := worse(episode, shape, benign))[0]:
             return Comparison(*like, *excess)
-        if any(each.new_normal for each in benign):
+        if episode.kind == EpisodeKind.LIMIT or any(each.new_normal for each in benign):
             return Comparison(*like)
         if episode.kind == EpisodeKind.TREND:
             return Comparison(*like, Because.LASTING)

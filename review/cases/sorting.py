@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from django.db.models import Q, QuerySet
 
-from monitoring.engine.episodes import Ending
+from monitoring.engine.episodes import Ending, EpisodeKind
 from monitoring.engine.times import MINUTE
 from monitoring.models import Episode
 from review.cases import likeness
@@ -83,6 +83,7 @@ class Sorter:
         if row.taken_out:
             return
         answered = self.policy.hold_back and comparison and not comparison.because
+        answered = answered and episode.kind != EpisodeKind.LIMIT  # each breach is for a person to see
         if comparison and answered and comparison.verdict == Verdict.CONFIRMED:
             row.case_id, row.state = comparison.case, Triage.State.TRACKED
         elif comparison and answered:

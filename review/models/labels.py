@@ -8,6 +8,7 @@ from django.db import models
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
+from monitoring.engine.episodes import EpisodeKind
 from monitoring.models import Asset, Episode, Import
 from monitoring.models.episodes import OnTrack
 
@@ -102,4 +103,5 @@ class Label(OnTrack):
 
     @property
     def accepts_new_normal(self) -> bool:
-        return self.verdict == Verdict.BENIGN and self.reason == NEW_NORMAL
+        """Nothing past a limit becomes normal. Only an admin can move the limit."""
+        return self.verdict == Verdict.BENIGN and self.reason == NEW_NORMAL and self.kind != EpisodeKind.LIMIT

@@ -7,6 +7,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from monitoring.engine.episodes import EpisodeKind
 from monitoring.models import Asset, Episode
 from monitoring.models.base import author_field
 from review.models.cases import Case
@@ -112,7 +113,9 @@ class Shelf(models.Model):
         return f"{signal} on {self.asset}" if signal else str(self.asset)
 
     def holds(self, episode: Episode) -> bool:
-        return self.asset_id == episode.asset_id and self.signal in ("", *episode.top_signals[:1])
+        """Never a limit episode, or shelving a noisy signal would switch off its alarm."""
+        concerned = self.asset_id == episode.asset_id and self.signal in ("", *episode.top_signals[:1])
+        return concerned and episode.kind != EpisodeKind.LIMIT
 
 
 class Visit(models.Model):

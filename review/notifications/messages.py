@@ -24,7 +24,12 @@ from review.wording import headline, local, phrase, until, when
 LISTED, LISTED_IN_SUMMARY, DEVIATIONS = 10, 5, 3
 NAMED = 30  # assets of one upset
 QUOTED = 500  # characters of a note
-NOUNS = {EpisodeKind.ANOMALY: "episode", EpisodeKind.TREND: "trend", EpisodeKind.OUTSIDE: "outside alert"}
+NOUNS = {
+    EpisodeKind.ANOMALY: "episode",
+    EpisodeKind.TREND: "trend",
+    EpisodeKind.LIMIT: "limit breach",
+    EpisodeKind.OUTSIDE: "outside alert",
+}
 
 
 class Message(NamedTuple):
@@ -112,7 +117,7 @@ def of_episode(notification: Notification, own: Episode) -> Message:
         comparison,
         follow_up(row.case) if topic in (Topic.TRACKED, Topic.REOPENED) or row.verdict == Verdict.CONFIRMED else "",
     )
-    title = f"{who}: {episode.band} {NOUNS.get(EpisodeKind(episode.kind), 'episode')}, severity {int(episode.severity)}"
+    title = f"{who}: {episode.band} {NOUNS[EpisodeKind(episode.kind)]}, severity {int(episode.severity)}"
     if topic in (Topic.TRACKED, Topic.REOPENED):
         title += f", {'in' if topic == Topic.TRACKED else 'reopens'} {row.case}"
     body = fields.of_episodes(episodes, signals) | {"comparison": comparison}

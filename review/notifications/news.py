@@ -30,7 +30,10 @@ def wanting_attention() -> QuerySet[Triage]:
 
 def topic_of(row: Triage) -> Topic:
     if row.comparison and row.comparison["verdict"] == Verdict.CONFIRMED:
-        return Topic.REOPENED if row.comparison["because"] else Topic.TRACKED
+        if row.comparison["because"]:
+            return Topic.REOPENED
+        if row.episode.kind != EpisodeKind.LIMIT:
+            return Topic.TRACKED
     return Topic.WORSENED if row.returned == Triage.Returned.WORSENED else Topic.EPISODE
 
 

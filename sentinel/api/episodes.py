@@ -38,7 +38,7 @@ class EpisodeOut(Schema):
     disputed: bool = Field(alias="triage.disputed")
     deviations: list[dict[str, Any]]
     kind: EpisodeKind
-    source: str = Field(description="The system that raised an outside episode.")
+    source: str = Field(description="The system that raised an outside episode, or the limit that was passed.")
     case: int = Field(alias="triage.case_id")
     spot_check: bool = Field(alias="triage.spot_check")
     comparison: str = Field(description="How it compares with the judged episodes like it, if there are any.")

@@ -16,6 +16,10 @@ def rank_reason(episode: Episode) -> str:
     worse = Triage.objects.filter(severity__gt=episode.severity).exclude(state=Triage.State.WITHDRAWN)
     place = worse[:COUNTED].count() + 1
     rank = f"Ranks {ordinal(place)} of all episodes" if place <= COUNTED else f"Ranks below the top {COUNTED}"
+    if episode.kind == EpisodeKind.LIMIT:
+        if episode.withdrawn:
+            return "No longer ranked: the limit or the readings have changed since."
+        return f"{rank}: a passed limit is critical, and the more so the further and the longer it is passed."
     if not episode.monitor:
         return f"Raised by {episode.source}. {rank}, by the severity that it was given."
     if episode.kind == EpisodeKind.TREND:

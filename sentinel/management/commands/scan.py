@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from monitoring.engine.cleaning import LeftOut
-from monitoring.engine.episodes import EpisodeKind, of_kind
+from monitoring.engine.episodes import DetectedEpisode, EpisodeKind, of_kind
 from monitoring.engine.errors import Refusal
 from monitoring.engine.evaluation import evaluate
+from monitoring.engine.limits import Limit, find_breaches
 from monitoring.engine.pipeline import Backtest, backtest
 from monitoring.engine.settings import Settings
 from monitoring.engine.times import format_duration, iso
@@ -45,11 +46,13 @@ class Command(base.Command):
                 notes.append("\n  ".join([f"{path.name}:", *report.lines()]))
             progress(0, "Training")
             result = backtest(history, settings, progress=lambda share: progress(share, "Scoring"))
+            limits: list[Limit] = []
+            breaches = find_breaches(history, limits)
         self.stderr.write("\n".join(notes), str)
         out.mkdir(parents=True, exist_ok=True)
         write_scores(result, out / "scores.csv")
-        write_episodes(result, out / "episodes.csv")
-        self.stdout.write(summary(result, settings.training.detector, out))
+        write_episodes(result, breaches, out / "episodes.csv")
+        self.stdout.write(summary(result, len(breaches) if limits else None, settings.training.detector, out))
 
 
 def write_scores(result: Backtest, path: Path) -> None:
@@ -72,12 +75,14 @@ def write_scores(result: Backtest, path: Path) -> None:
             tables.write_rows(file, ends, [names.take(states), *map(tables.numbers, numbers)])
 
 
-def write_episodes(result: Backtest, path: Path) -> None:
+def write_episodes(result: Backtest, breaches: list[tuple[Limit, DetectedEpisode]], path: Path) -> None:
+    rows = [(episode, result.top_signals(episode), result.ending(episode)) for episode in result.episodes]
+    rows += [(episode, [limit.spec.name], episode.ending) for limit, episode in breaches]
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(EPISODE_COLUMNS)
-        for rank, episode in enumerate(sorted(result.episodes, key=lambda episode: -episode.severity), 1):
-            signals, ending = as_text("|".join(result.top_signals(episode))), result.ending(episode)
+        for rank, (episode, names, ending) in enumerate(sorted(rows, key=lambda row: -row[0].severity), 1):
+            signals = as_text("|".join(names))
             writer.writerow(
                 [rank, *map(iso, episode[:3]), episode.peak, signals, episode.severity, ending, episode.kind]
             )
@@ -92,7 +97,7 @@ def left_out_lines(stretches: list[LeftOut]) -> list[str]:
     return ["Left out of training:", *lines, *more]
 
 
-def summary(result: Backtest, detector: str, out: Path) -> str:
+def summary(result: Backtest, breaches: int | None, detector: str, out: Path) -> str:
     layout, workload = result.layout, evaluate(result.curve, result.episodes, [])
     total = (result.curve.horizon - layout.train_until) // layout.width
     lost = (~result.windows["coverage"]).sum(axis=0)
@@ -110,6 +115,7 @@ def summary(result: Backtest, detector: str, out: Path) -> str:
         f"Episodes at a threshold of {result.rules.threshold:.3g}: {workload.episodes:,} "
         f"({workload.episodes_per_day:.2f} a day, {workload.time_in_alert:.1%} of the time in alert).",
         trends and f"Trends among them: {len(trends):,}.",
+        breaches is not None and f"Limit episodes besides, in all of the readings: {breaches:,}.",
         f"Wrote {out / 'scores.csv'} and {out / 'episodes.csv'}.",
     ]
     return "\n".join(str(line) for line in lines if line)
