@@ -7,7 +7,7 @@ from django.test.utils import CaptureQueriesContext
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from monitoring import assets, breaches, groups, limits, maintenance, parquet, signals
+from monitoring import assets, breaches, codec, groups, limits, maintenance, signals
 from monitoring.engine.frame import Frame
 from monitoring.engine.limits import find_breaches
 from monitoring.engine.times import HOUR, MINUTE, SECOND, moment
@@ -174,8 +174,8 @@ def test_a_live_batch_reads_little_however_old_its_episode_is(untrained, monkeyp
     add_file(untrained, hours(frame, 0, 1430))
     for hour in range(1430, 1435):
         send(untrained, hours(frame, hour, hour + 1))
-    rows, decode = [], parquet.decode
-    monkeypatch.setattr(parquet, "decode", lambda *args: rows.append(len(found := decode(*args))) or found)
+    rows, decode = [], codec.decode
+    monkeypatch.setattr(codec, "decode", lambda *args: rows.append(len(found := decode(*args))) or found)
     imports.store_batch(untrained, hours(frame, 1436, 1437), Report())
     imports.store_batch(untrained, hours(frame, 1435, 1436), Report())
     untrained.refresh_from_db()
