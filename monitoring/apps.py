@@ -5,4 +5,6 @@ class MonitoringConfig(AppConfig):
     name = "monitoring"
 
     def ready(self) -> None:
-        from monitoring.health import signal_checks  # noqa: F401  (connects its receiver)
+        # Each connects to a hook.
+        from monitoring import limits  # noqa: F401
+        from monitoring.health import signal_checks  # noqa: F401

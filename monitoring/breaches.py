@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from django.db import transaction
 from django.db.models import F, Q
 
-from monitoring import assets, episodes, limits, scoring
+from monitoring import assets, episodes, limits, scoring, signals
 from monitoring.engine import outlook
 from monitoring.engine.episodes import Ending, EpisodeKind
 from monitoring.engine.evidence import Deviation
@@ -46,6 +46,7 @@ def thinned(checkpoints: list[Checkpoint]) -> list[Checkpoint]:
 def describe(asset: Asset, limit: Limit, breach: Breach, until: int) -> Episode:
     found, signal = episode_of(limit, breach, until), limit.spec.name
     deviation = Deviation(signal, STATISTIC, 1.0, breach.furthest_at, breach.furthest, *[limit.value] * 3)  # type: ignore[arg-type]
+    now = breach.reading if found.ending is Ending.ONGOING else None
     # Measured from the deadband's inner edge, so that two breaches that are both slight are alike.
     amount = limit.excess(breach.furthest) + limit.deadband
     return Episode(
@@ -58,13 +59,15 @@ def describe(asset: Asset, limit: Limit, breach: Breach, until: int) -> Episode:
         peak_intensity=found.peak,
         severity=found.severity,
         ending=found.ending,
-        deviations=[asdict(deviation) | {"limit": limit.value, "side": limit.side.value}],
+        deviations=[asdict(deviation) | {"limit": limit.value, "side": limit.side.value, "now": now}],
         profile=[list(Departure(signal, STATISTIC, limit.side.sign > 0, CLEAR + 1, amount, breach.furthest))],
     )
 
 
 def fingerprint_of(asset: Asset, wanted: list[Limit]) -> str:
-    return hashlib.sha256(repr(wanted).encode()).hexdigest()
+    """A formula's readings follow from what is declared about its inputs too."""
+    inputs = signals.declared(asset) if any(limit.spec.formula for limit in wanted) else ()
+    return hashlib.sha256(repr((wanted, inputs)).encode()).hexdigest()
 
 
 class Pass:

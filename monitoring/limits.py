@@ -1,11 +1,15 @@
 """The limits that engineers have set on an asset's signals. `monitoring.breaches` holds the readings to them."""
 
-from django.db.models import Q, QuerySet
+from typing import Any
 
-from monitoring import backlog
+from django.db.models import Q, QuerySet
+from django.dispatch import receiver
+
+from monitoring import assets
 from monitoring.engine.episodes import Ending, EpisodeKind
 from monitoring.engine.frame import Frame
 from monitoring.engine.limits import Limit
+from monitoring.hooks import signals_changed
 from monitoring.models import Asset, Signal
 
 
@@ -14,13 +18,14 @@ def limited_signals(asset: Asset) -> QuerySet[Signal]:
 
 
 def of(asset: Asset) -> list[Limit]:
-    return [limit for signal in limited_signals(asset) for limit in signal.limits]
+    return [limit for signal in limited_signals(asset) for limit in signal.declaration.limits]
 
 
-def changed(asset: Asset) -> None:
-    """Call it in the transaction that changes any of the asset's signals. The worker finds out what differs."""
-    if limited_signals(asset).exists() or Asset.objects.filter(pk=asset.pk, has_limits=True).exists():
-        backlog.touch(asset, has_limits=True)
+@receiver(signals_changed)
+def check_again(asset: Asset, **_: Any) -> None:
+    """The worker finds out what differs."""
+    if asset.has_limits or limited_signals(asset).exists():
+        assets.touch(asset, has_limits=True)
 
 
 def cannot_wait(asset: Asset, batch: Frame) -> bool:
@@ -28,7 +33,7 @@ def cannot_wait(asset: Asset, batch: Frame) -> bool:
     if not asset.has_limits:
         return False
     readings = dict.fromkeys(batch.columns, batch)
-    for signal in limited_signals(asset):
-        if signal.formula or any((each.excess(each.valid_readings(readings)[1]) > 0).any() for each in signal.limits):
+    for limit in of(asset):
+        if limit.spec.formula or (limit.excess(limit.valid_readings(readings)[1]) > 0).any():
             return True
     return asset.episodes.filter(kind=EpisodeKind.LIMIT, ending=Ending.ONGOING, withdrawn=False).exists()

@@ -1,13 +1,11 @@
 """Setting limits, for tests."""
 
-from monitoring import limits
-from monitoring.models import Signal
+from monitoring import signals
 
 
 def set_limits(asset, name, low=None, high=None, **fields):
     """The worker has yet to look."""
-    Signal.objects.update_or_create(asset=asset, name=name, defaults={"low_limit": low, "high_limit": high, **fields})
-    limits.changed(asset)
+    signals.save(asset, {name: {"low_limit": low, "high_limit": high, **fields}}, None)
 
 
 def breaches(asset):

@@ -16,7 +16,7 @@ import numpy as np
 from monitoring.engine.episodes import DetectedEpisode, Ending, EpisodeKind
 from monitoring.engine.frame import Frame
 from monitoring.engine.history import History
-from monitoring.engine.layout import SignalSpec
+from monitoring.engine.specs import SignalSpec
 from monitoring.engine.times import BEGINNING, DAY, HOUR, SECOND, Floats, Span, Times
 
 # A reading within the deadband is near its limit, and one further inside is clear of it.
@@ -84,8 +84,9 @@ class Breach(NamedTuple):
     furthest: float
     furthest_at: int
     # What the signal has done since:
-    latest: int  # its latest valid reading, and the time since the one before, if that was of this breach too
-    interval: int
+    reading: float  # its latest valid one
+    latest: int  # when that was taken
+    interval: int  # since the reading before, if that was of this breach too
     inside: int  # readings since `last`
     clear: int  # of which so many, up to the latest, were clear of the limit
     clear_since: int
@@ -107,7 +108,7 @@ def follow(limit: Limit, carried: Breach | None, times: Times, values: Floats) -
     if not len(times) or not (carried or (excess > 0).any()):
         return [carried] if carried else []
     # Row 0 stands for all earlier readings, and each other row for one reading.
-    before = carried or Breach(0, BEGINNING, 0, 0, BEGINNING, 0, 0, 0, 0)
+    before = carried or Breach(0, BEGINNING, 0, 0, 0, BEGINNING, 0, 0, 0, 0)
     times, excess = np.append(before.latest, times), np.append(0, excess)
     rows = np.arange(len(times))
     last_past = np.maximum.accumulate(np.where(excess > 0, rows, 0))
@@ -133,8 +134,9 @@ def follow(limit: Limit, carried: Breach | None, times: Times, values: Floats) -
             furthest = before.furthest, before.furthest_at
         interval = times[final] - times[final - 1] if final > begin else 0 if begin else before.interval
         since = times[final], interval, inside[final], clear[final], clear_since[final]
+        reading = float(values[final - 1]) if final else before.reading
         first = int(times[begin]) if begin else before.first
-        breaches.append(Breach(first, int(last[final]), *furthest, *map(int, since)))
+        breaches.append(Breach(first, int(last[final]), *furthest, reading, *map(int, since)))
     return breaches
 
 

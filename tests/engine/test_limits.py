@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from monitoring.engine.episodes import Ending, severity_band
 from monitoring.engine.frame import BAD, Frame
 from monitoring.engine.history import History
-from monitoring.engine.layout import SignalSpec
 from monitoring.engine.limits import Watch, find_breaches, limits_of
+from monitoring.engine.specs import SignalSpec
 from monitoring.engine.times import BEGINNING, DAY, HOUR, MINUTE, SECOND, Span
 
 HEAT = SignalSpec("heat")

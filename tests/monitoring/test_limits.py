@@ -134,6 +134,14 @@ def test_declaring_a_fault_code_withdraws_what_it_raised(untrained):
     assert limit(untrained, high=90, fault_codes=[999]) == []
 
 
+def test_a_formula_has_limits_like_any_signal_and_follows_what_is_said_of_its_inputs(asset):
+    [episode] = limit(asset, "margin", formula="temperature - 10 * current", high=25)
+    assert (episode.top_signals, episode.end) == (["margin"], moment(at(76)))
+    send(asset, reading(END + SECOND, temperature=99, current=5))
+    assert [each.deviations[0]["now"] for each in standing(asset)] == [None, 49]
+    assert limit(asset, fault_codes=[99]) == [episode]
+
+
 def test_a_late_reading_joins_two_under_the_older_id_and_its_withdrawal_parts_them(untrained):
     frame = plants.readings(6, [("temperature", 1, 1.1, 30), ("temperature", 2.5, 2.6, 30)])
     for hour in range(6):
