@@ -7,7 +7,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('monitoring', '0011_knowledge'),
+        ('monitoring', '0012_bookmarks'),
     ]
 
     operations = [
