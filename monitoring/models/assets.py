@@ -57,6 +57,8 @@ class Asset(Leased):
         "Monitor", models.SET_NULL, null=True, related_name="+"
     )
 
+    has_limits = models.BooleanField(default=False)  # or has had since the worker last looked; see `monitoring.limits`
+
     readings = models.BigIntegerField(default=0)  # distinct timestamps
     first_reading_at = models.DateTimeField(null=True)  # neither this nor the last is a stray; see `engine.strays`
     last_reading_at = models.DateTimeField(null=True)
