@@ -9,7 +9,7 @@ from pathlib import Path
 from monitoring.engine.frame import Frame
 from monitoring.engine.times import BEGINNING
 from monitoring.models import Asset, Import
-from monitoring.models.base import Author, from_json, to_json
+from monitoring.models.base import Author
 from monitoring.readers import ReadOptions, Report, Split
 from monitoring.storage import digests, imports, repeats
 from monitoring.text import storable
@@ -71,5 +71,5 @@ def store(
     if (first := next(frames, None)) is None:
         return False
     with imports.Staging(asset) as staging:
-        staging.add(file, files.title, author, chain([first], frames), report)
+        staging.add_file(Import(asset=asset, name=files.title, author=author), file, chain([first], frames), report)
     return True

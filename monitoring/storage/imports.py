@@ -144,15 +144,17 @@ class Staging:
         finally:
             discard_unfinished([source for source, _ in self.staged])
 
-    def add(self, file: digests.Recognised, name: str, author: Author, frames: Iterable[Frame], report: Report) -> Import:
-        """A file that was loaded before, with its times read another way, takes the place of that import."""
-        source = Import(asset=self.asset, name=storable(name)[:255], digest=file.digest, author=author)
-        source.options = storable(to_json(file.options))
-        source.save()
+    def add_file(self, source: Import, file: digests.Recognised, frames: Iterable[Frame], report: Report) -> None:
+        """One that was loaded before, with its times read another way, takes the place of that import."""
+        source.digest, source.options = file.digest, storable(to_json(file.options))
         for old in file.mistimed:
             report.note(f"It replaces the import of {old.created_at:%Y-%m-%d}, which read its times another way.")
-        self.earlier[source] = file.earlier
         self.replaced += file.mistimed
+        self.add(source, frames, report)
+        self.earlier[source] = file.earlier
+
+    def add(self, source: Import, frames: Iterable[Frame], report: Report) -> None:
+        source.save()
         self.staged.append((source, new_rows := 0))
         stored = ReadingChunk.objects.of_asset(self.asset).exclude(source__in=self.replaced)
         staged = ReadingChunk.objects.filter(asset=self.asset, source__in=[each for each, _ in self.staged])
@@ -168,11 +170,10 @@ class Staging:
             raise Refusal(f"{source.name} holds no readings.")
         source.report = storable(asdict(report))
         self.staged[-1] = source, new_rows
-        return source
 
     def commit(self) -> None:
         others = self.asset.imports.filter(sequence__gt=self.began_at).exclude(pk__in=[s.pk for s, _ in self.staged])
-        arrivals = [Arrival(source, earlier) for source, earlier in self.earlier.items()]
+        arrivals = [Arrival(source, self.earlier.get(source, [])) for source, _ in self.staged]
         replacements = [(old, withdrawals.prepare(withdrawals.of_file(old))) for old in self.replaced]
         followers = [hooks.prepare(hooks.readings_arriving, asset=self.asset, arrival=each) for each in arrivals]
         with self.last_transaction():
@@ -208,9 +209,10 @@ def store_files(
             file = digests.recognise(asset, options, partial(digests.of_file, path))
             if digests.seen_before(asset, file.digest) or any(each and each.digest == file.digest for each in stored):
                 stored.append(None)
-            else:
-                frames = read_file(path, options, report := Report(), progress)
-                stored.append(staging.add(file, name or path.name, author, frames, report))
+                continue
+            source, report = Import(asset=asset, name=storable(name or path.name)[:255], author=author), Report()
+            staging.add_file(source, file, read_file(path, options, report, progress), report)
+            stored.append(source)
     remember(asset, options)
     return stored
 

@@ -150,7 +150,7 @@ def test_a_retired_asset_takes_no_readings(send):
 
 
 def test_a_full_database_asks_for_a_retry_and_keeps_no_part_of_the_batch(send, monkeypatch):
-    def full(frame):
+    def full(*args):
         raise OperationalError("database or disk is full")
 
     monkeypatch.setattr("monitoring.codec.encode", full)
