@@ -11,7 +11,10 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from monitoring.spreadsheets import as_text, csv_header
-from review.export.tables import TEXT, TIME, Table
+from review.export.tables import JSON_COLUMNS, TEXT, TIME, Table
+
+JSON_CELLS = 100_000  # held as Python objects at once
+ROW_GROUP_BYTES = 32 * 2**20  # the writer keeps a description of every row group until the end
 
 
 def with_iso_times(batch: pa.RecordBatch) -> pa.RecordBatch:
@@ -38,18 +41,30 @@ def write_csv(table: Table) -> Iterator[bytes]:
 
 
 def write_jsonl(table: Table) -> Iterator[bytes]:
+    nested, step = [name for name in JSON_COLUMNS if name in table.schema.names], JSON_CELLS // len(table.schema) + 1
+    for batch in map(with_iso_times, table.batches):
+        for first in range(0, len(batch), step):
+            rows = batch.slice(first, step).to_pylist()
+            lines = (json.dumps(row | {name: json.loads(row[name]) for name in nested}) for row in rows)
+            yield "".join(f"{line}\n" for line in lines).encode()
+
+
+def row_groups(table: Table) -> Iterator[pa.Table]:
+    waiting, size = [], 0
     for batch in table.batches:
-        rows = with_iso_times(batch).to_pylist()
-        if "deviations" in table.schema.names:
-            rows = [row | {"deviations": json.loads(row["deviations"])} for row in rows]
-        yield "".join(f"{json.dumps(row)}\n" for row in rows).encode()
+        waiting.append(batch)
+        if (size := size + batch.nbytes) >= ROW_GROUP_BYTES:
+            yield pa.Table.from_batches(waiting)
+            waiting, size = [], 0
+    if waiting:
+        yield pa.Table.from_batches(waiting)
 
 
 def write_parquet(table: Table) -> Iterator[bytes]:
-    sink = io.BytesIO()
-    with pyarrow.parquet.ParquetWriter(sink, table.schema, compression="zstd") as writer:
-        for batch in table.batches:
-            writer.write_batch(batch)
+    sink, texts = io.BytesIO(), [field.name for field in table.schema if field.type == TEXT]
+    with pyarrow.parquet.ParquetWriter(sink, table.schema, compression="zstd", use_dictionary=texts) as writer:
+        for group in row_groups(table):
+            writer.write_table(group)
             yield sink.getvalue()
             sink.truncate(sink.seek(0))  # the writer counts its own position
     yield sink.getvalue()

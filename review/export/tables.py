@@ -6,13 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from django.db.models import QuerySet, Sum
 
 from monitoring import tenures
 from monitoring.engine.features import Feature
 from monitoring.engine.frame import Frame
 from monitoring.engine.times import BEGINNING, SECOND, Floats, Span, Times, micros
 from monitoring.engine.windows import WindowState
-from monitoring.models import Asset, Monitor
+from monitoring.models import Asset, Monitor, WindowChunk
 from monitoring.tenures import Tenure
 from review import coverage
 from review.models import Label, Verdict
@@ -26,6 +28,9 @@ PER_LABEL |= {**EVIDENCE, "top_signals": TEXT, "deviations": TEXT, "kind": TEXT}
 PER_WINDOW = {"asset": TEXT, "window_start": TIME, "window_end": TIME, "state": TEXT, "score": REAL, "intensity": REAL}
 PER_WINDOW |= {"label": TEXT, "reviewer": TEXT, "labelled_at": TIME, **REVIEW, "monitor_version": WHOLE}
 LAST = {"kind": TEXT}  # of the labelled episode. In the table of windows it follows the features
+PACKED = {"features": TEXT}  # a JSON object, in place of a column for each
+SPARSEST = 10  # cells for each that holds a feature of its row's asset; a sparser table is packed
+JSON_COLUMNS = ("deviations", *PACKED)
 STATES = pa.array([state.name.lower() for state in WindowState])
 
 
@@ -34,8 +39,8 @@ class Table(NamedTuple):
     batches: Iterator[pa.RecordBatch]
 
 
-def labels_of(asset: Asset) -> list[Label]:
-    return list(Label.objects.current().filter(asset=asset).prefetch_related("reviewer"))
+def labels_of(asset: Asset) -> QuerySet[Label]:
+    return Label.objects.current().filter(asset=asset).prefetch_related("reviewer")
 
 
 def describe(labels: list[Label]) -> dict[str, Any]:
@@ -50,7 +55,7 @@ def describe(labels: list[Label]) -> dict[str, Any]:
 
 
 def label_rows(asset: Asset) -> Iterator[dict[str, Any]]:
-    labels = labels_of(asset)
+    labels = list(labels_of(asset))
     tracks = coverage.by_track(labels)
     opinions = (each for track in tracks for each in coverage.opinions(one for one in labels if one.track == track))
     for start, end, label in sorted(opinions, key=lambda opinion: (opinion.start, opinion.label.pk)):
@@ -120,41 +125,74 @@ def intensity_at(monitor: Monitor, ends: Times) -> Floats:
 
 
 def window_columns(monitor: Monitor, windows: Frame) -> dict[str, Any]:
-    layout, ends = monitor.model.layout, windows.times
-    numbers = {"score": windows["score"], "intensity": intensity_at(monitor, ends)}
-    numbers |= dict(zip(map(column_name, layout.features), windows["values"].T, strict=True))
+    ends = windows.times
     return {
-        "window_start": ends - layout.width,
+        "window_start": ends - monitor.model.layout.width,
         "window_end": ends,
         "state": STATES.take(windows["state"]),
         "monitor_version": np.full(len(ends), monitor.number),
-        **{name: pa.array(values, from_pandas=True) for name, values in numbers.items()},  # NaN becomes null
+        "score": pa.array(windows["score"], from_pandas=True),  # NaN becomes null
+        "intensity": pa.array(intensity_at(monitor, ends), from_pandas=True),
     }
 
 
+def feature_columns(monitor: Monitor, windows: Frame) -> dict[str, pa.Array]:
+    columns = zip(monitor.model.layout.features, windows["values"].T, strict=True)
+    return {column_name(feature): pa.array(values, mask=~np.isfinite(values)) for feature, values in columns}
+
+
+def as_json_objects(columns: dict[str, pa.Array]) -> pa.Array:
+    """One for each row, without the missing values."""
+    join = pc.binary_join_element_wise
+    members = (
+        join(f",{json.dumps(name, ensure_ascii=False)}", values.cast(TEXT), ":").fill_null("")
+        for name, values in columns.items()
+    )
+    return join("{", pc.utf8_ltrim(join(*members, ""), ","), "}", "")
+
+
+def strides_of(tenure: Tenure) -> Iterator[Span]:
+    """Ranges rather than chunks, because the worker may merge those meanwhile. None straddles the end of training."""
+    model, (start, end) = tenure.monitor.model, tenure.span
+    trained = min(max(model.layout.train_until, start), end)
+    for part in (start, trained), (trained, end):
+        yield from model.window_chunks.history(*part).strides(*part)
+
+
 def window_batches(asset: Asset, periods: list[Tenure], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
-    labels = labels_of(asset)
+    labels = list(labels_of(asset).defer("evidence"))
     labelled, unmoved = window_verdicts(labels), window_verdicts(label for label in labels if not label.moved_at)
-    for monitor, span in periods:
-        # Ranges rather than ids, because the worker may merge chunks meanwhile.
-        for first, last in list(monitor.model.window_chunks.within(*span).values_list("first", "last")):
-            after, until = max(first - 1, span.start), min(last, span.end)
-            if size := len(windows := monitor.model.windows(after, until, ["state", "score", "values"])):
-                columns = {"asset": pa.repeat(asset.slug, size)}
+    for period in periods:
+        monitor, model = period.monitor, period.monitor.model
+        for span in strides_of(period):
+            if size := len(windows := model.windows(*span, ["state", "score", "values"])):
+                features = feature_columns(monitor, windows)
+                columns = {"features": as_json_objects(features)} if "features" in schema.names else features
                 # A training range's windows still show the readings as they were before any correction.
-                stale = monitor.model.outdated and until <= monitor.model.layout.train_until
+                stale = model.outdated and span.end <= model.layout.train_until
                 columns |= window_columns(monitor, windows) | verdict_columns(unmoved if stale else labelled, windows)
-                arrays = [columns.get(field.name, pa.nulls(size, field.type)) for field in schema]
-                yield pa.RecordBatch.from_arrays(arrays, schema=schema)
+                columns["asset"], absent = pa.repeat(asset.slug, size), pa.nulls(size, REAL)
+                yield pa.RecordBatch.from_arrays([columns.get(name, absent) for name in schema.names], schema=schema)
+
+
+def feature_fields(periods: dict[Asset, list[Tenure]]) -> dict[str, pa.DataType]:
+    """With a column for every feature, a table of unlike assets would grow with the square of their number."""
+    models = {monitor.model_id: monitor.model for each in periods.values() for monitor, _ in each}
+    fields = {column_name(feature): REAL for model in models.values() for feature in model.layout.features}
+    if len(periods) <= 1:
+        return fields
+    sizes = WindowChunk.objects.values_list("model").annotate(Sum("rows")).order_by()
+    rows = {model: count for model, count in sizes if model in models}
+    filled = sum(count * len(models[model].layout.features) for model, count in rows.items())
+    return PACKED if sum(rows.values()) * len(fields) > SPARSEST * filled else fields
 
 
 def per_window(assets: Sequence[Asset]) -> Table:
     periods = {asset: periods_of(asset) for asset in assets}
-    layouts = [monitor.model.layout for each in periods.values() for monitor, _ in each]
-    features = {column_name(feature): REAL for layout in layouts for feature in layout.features}
-    schema = pa.schema(PER_WINDOW | features | LAST)
+    schema = pa.schema(PER_WINDOW | feature_fields(periods) | LAST)
     return Table(schema, (batch for asset in assets for batch in window_batches(asset, periods[asset], schema)))
 
 
 def table(per: str, asset: Asset | None = None) -> Table:
-    return {"label": per_label, "window": per_window}[per]([asset] if asset else list(Asset.objects.order_by("slug")))
+    assets = [asset] if asset else list(Asset.objects.select_related("monitor__model").order_by("slug"))
+    return {"label": per_label, "window": per_window}[per](assets)

@@ -4,11 +4,14 @@ import json
 
 import pandas as pd
 import pytest
-from django.core.management import call_command
+from django.core.management import CommandError, call_command
+from django.db import OperationalError
 
 from monitoring.engine.frame import Frame
 from monitoring.engine.times import HOUR, iso, moment
 from review import export, labels
+from review.export import tables
+from sentinel import downloads
 from tests import plants
 from tests.desk import configure, label, ranked
 
@@ -110,3 +113,58 @@ def test_page_command_and_api_give_admins_the_same_file(client, asset, analyst, 
     page = client.get("/export/?asset=compressor&per=label&format=jsonl")
     api = client.get("/api/v1/export?format=jsonl", headers=bearer(admin))
     assert page.getvalue() == api.getvalue() == (tmp_path / "labels.jsonl").read_bytes() == exported(format="jsonl")
+
+
+def add_unlike_assets(numbers):
+    frame = plants.readings(50).only(["pressure", "current"])
+    for number in numbers:
+        plants.load(f"pump-{number}", Frame(frame.times, {f'{name} "{number}"': frame[name] for name in frame.columns}))
+
+
+def test_unlike_assets_keep_their_features_in_one_column_so_that_the_file_grows_in_step(db, monkeypatch):
+    monkeypatch.setattr(tables, "SPARSEST", 2)
+    add_unlike_assets(range(2))
+    wide = windows().query("asset == 'pump-1'").filter(like='"1"__')
+    add_unlike_assets([2])
+    size = len(exported("window"))
+    add_unlike_assets(range(3, 6))
+    assert len(exported("window")) == pytest.approx(2 * size, rel=0.01)
+    from_csv = pd.read_csv(io.BytesIO(exported("window")))
+    from_json = pd.DataFrame(map(json.loads, exported("window", "jsonl").splitlines()))
+    for table in from_json, *(each.assign(features=each.features.map(json.loads)) for each in (windows(), from_csv)):
+        assert pd.DataFrame(list(table.features[table.asset == "pump-1"]), wide.index, dtype=float).equals(wide)
+
+
+@pytest.fixture
+def failing_halfway(asset, monkeypatch):
+    plants.load("pump")
+    labels_of = tables.labels_of
+
+    def fail_at_the_pump(asset):
+        if asset.slug == "pump":
+            raise OperationalError("disk I/O error")
+        return labels_of(asset)
+
+    monkeypatch.setattr(tables, "labels_of", fail_at_the_pump)
+
+
+def test_a_command_that_fails_leaves_the_earlier_file_and_no_other(failing_halfway, tmp_path):
+    (out := tmp_path / "windows.csv").write_text("last week's")
+    with pytest.raises((CommandError, OperationalError)):
+        call_command("export", "--per", "window", "--out", out)
+    assert (out.read_text(), list(tmp_path.iterdir())) == ("last week's", [out])
+
+
+@pytest.mark.parametrize("url", ["/export/", "/api/v1/export"])
+def test_a_download_that_fails_is_an_error_and_not_a_short_file(failing_halfway, client, admin, bearer, url):
+    client.force_login(admin)
+    assert client.get(f"{url}?per=window&format=csv", headers=bearer(admin)).status_code == 503
+
+
+def test_a_slow_download_starts_before_it_is_complete_and_is_the_same_file(asset, client, admin, monkeypatch):
+    client.force_login(admin)
+    whole = client.get(url := "/export/?per=window&format=csv")
+    monkeypatch.setattr(downloads, "PATIENCE", -1)
+    chunked = client.get(url)
+    assert "Content-Length" not in chunked
+    assert chunked.getvalue() == (file := whole.getvalue()) and len(file) == int(whole["Content-Length"])

@@ -1,13 +1,34 @@
+import shutil
 import sys
 from argparse import ArgumentParser
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import IO, Any
 
 from monitoring import assets
 from monitoring.engine.errors import Refusal
 from review import export
 from sentinel.management.existing import ExistingSiteCommand
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[IO[bytes]]:
+    """It takes its name, and the place of any earlier file, only once it is complete. A pipe or a device cannot."""
+    if path.exists() and not path.is_file():
+        with path.open("wb") as file:
+            yield file
+        return
+    path = path.resolve()
+    if not path.parent.is_dir():
+        raise Refusal(f"There is no folder {path.parent}.")
+    with TemporaryDirectory(dir=path.parent, prefix=".export-") as folder:
+        with (scratch := Path(folder, path.name)).open("wb") as file:
+            if path.exists():
+                shutil.copymode(path, scratch)
+            yield file
+        scratch.replace(path)
 
 
 class Command(ExistingSiteCommand):
@@ -27,6 +48,6 @@ class Command(ExistingSiteCommand):
         if format == "parquet" and not out and sys.stdout.isatty():
             raise Refusal("Parquet is not text. Give a file with --out.")
         parts = export.stream(None if asset is None else assets.get(asset), options["per"], format, None)
-        with out.open("wb") if out else nullcontext(sys.stdout.buffer) as file:
+        with whole_file(out) if out else nullcontext(sys.stdout.buffer) as file:
             file.writelines(parts)
             file.flush()
