@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 from monitoring.engine import formulas
 from monitoring.engine.errors import Refusal
 from monitoring.engine.layout import Running
+from monitoring.engine.limits import Limit, limits_of
 from monitoring.engine.specs import SignalKind, SignalSpec
 from monitoring.engine.times import format_duration, micros
 
@@ -45,6 +46,10 @@ class Declaration:
         hold, cadence = (micros(length) if length else None for length in (self.hold, self.cadence))
         kind, codes = SignalKind(self.kind) if self.kind else None, tuple(self.fault_codes)
         return SignalSpec(self.name, kind, self.low, self.high, codes, hold, cadence, formula=self.formula or None)
+
+    @property
+    def limits(self) -> list[Limit]:
+        return limits_of(self.spec, self.low_limit, self.high_limit)
 
     @property
     def settings(self) -> dict[str, Any]:
