@@ -4,14 +4,14 @@ from functools import partial
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F, ProtectedError, Value
+from django.db.models import PROTECT, F, QuerySet, Value
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from monitoring import group_settings, names
+from monitoring import group_settings, names, turns
 from monitoring.engine.errors import Refusal
 from monitoring.hooks import retirement_changed, work_added
-from monitoring.models import Asset, AuditEntry, Group
+from monitoring.models import Asset, AuditEntry, Group, ReadingChunk
 from monitoring.models.base import Author
 
 
@@ -42,13 +42,21 @@ def announce(asset: Asset) -> None:
     transaction.on_commit(partial(work_added.send, Asset, asset_id=asset.pk))
 
 
+def falling_behind(all_episodes: bool) -> dict[str, Any]:
+    fields = {"sequence": F("sequence") + 1, "behind_since": Coalesce("behind_since", Value(timezone.now()))}
+    return fields | {"rules_sequence": F("sequence") + 1, "attempts": 0} if all_episodes else fields
+
+
 def touch(asset: Asset, all_episodes: bool = False, **fields: Any) -> None:
     """Put the asset behind, so that the worker looks at it again; with `all_episodes`, at what mutes each too."""
-    if all_episodes:
-        fields |= {"rules_sequence": F("sequence") + 1, "attempts": 0}
-    behind_since = Coalesce("behind_since", Value(timezone.now()))
-    Asset.objects.filter(pk=asset.pk).update(sequence=F("sequence") + 1, behind_since=behind_since, **fields)
+    Asset.objects.filter(pk=asset.pk).update(**fields | falling_behind(all_episodes))
     announce(asset)
+
+
+def touch_all(rows: QuerySet[Asset]) -> None:
+    """With `all_episodes`, and however many there are. The sweeper announces them."""
+    list(rows.select_for_update(no_key=True).order_by("pk").values_list("pk"))  # one order of locks for all
+    rows.update(**falling_behind(all_episodes=True))
 
 
 @transaction.atomic
@@ -89,17 +97,27 @@ def set_retired(asset: Asset, retired: bool, author: Author) -> None:
         retirement_changed.send(Asset, asset=asset)
 
 
-@transaction.atomic
-def delete(asset: Asset, author: Author) -> None:
-    """Only for a false start. Once an asset has a monitor it is retired instead, so that its history stays."""
+def lock_to_delete(asset: Asset) -> Asset:
     asset = lock(asset)
     if asset.jobs.pending().exists():
         raise Refusal(f"A job on {asset} has not finished. Wait for it or cancel it, then delete the asset.")
-    keeps_history = Refusal(f"{asset} has a monitor or labels, which are never deleted. Retire it instead.")
-    if asset.monitor_id:
-        raise keeps_history
-    try:
-        asset.delete()
-    except ProtectedError:
-        raise keeps_history from None
-    AuditEntry.record(author, "deleted an asset", asset, f"{asset.readings:,} readings")
+    protecting = (each for each in Asset._meta.related_objects if each.on_delete is PROTECT)
+    if asset.monitor_id or any(each.related_model._default_manager.filter(asset=asset).exists() for each in protecting):
+        raise Refusal(f"{asset} has a monitor or labels, which are never deleted. Retire it instead.")
+    return asset
+
+
+def delete(asset: Asset, author: Author) -> None:
+    """Only for a false start. Once an asset has a monitor it is retired instead, so that its history stays.
+
+    It loses all its readings at once, and their space is freed in turns.
+    """
+    with transaction.atomic():
+        asset = lock_to_delete(asset)
+        asset.imports.update(sequence=None)
+        Asset.objects.filter(pk=asset.pk).update(readings=0, first_reading_at=None, last_reading_at=None)
+    turns.delete(ReadingChunk.objects.filter(asset=asset, source__sequence=None), turns.CHUNKS)
+    turns.delete(asset.imports.filter(sequence=None), turns.ROWS)
+    with transaction.atomic():
+        lock_to_delete(asset).delete()
+        AuditEntry.record(author, "deleted an asset", asset, f"{asset.readings:,} readings")

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from django.db import transaction
 from django.db.models import F, Q
 
-from monitoring import assets, episodes, limits, scoring, signals
+from monitoring import assets, episodes, limits, scoring, signals, turns
 from monitoring.engine import outlook
 from monitoring.engine.episodes import Ending, EpisodeKind
 from monitoring.engine.evidence import Deviation
@@ -171,12 +171,11 @@ class Pass:
     def run(self) -> bool:
         watch, checkpoints = self.watch()
         updates, extremes = self.updates(watch), self.extremes()
-        while len(updates) > episodes.AT_ONCE:  # should it die here, the next check begins from nothing
-            if not self.commit(updates[: episodes.AT_ONCE], fingerprint=""):
+        for part in turns.of(updates[: -turns.EPISODES], turns.EPISODES):
+            if not self.commit(list(part), fingerprint=""):  # should it die here, the next check begins from nothing
                 return False
-            updates = updates[episodes.AT_ONCE :]
         done = {"watermark": self.asset.sequence, "fingerprint": self.fingerprint, "checkpoints": checkpoints}
-        return self.commit(updates, **done, **extremes)
+        return self.commit(updates[-turns.EPISODES :], **done, **extremes)
 
 
 def check(asset: Asset) -> None:

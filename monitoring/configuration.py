@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from enum import Enum, auto
+from functools import cache, partial
 
 from django.db import transaction
 
@@ -29,7 +30,6 @@ def spelt_for(asset: Asset, change: Change) -> Change:
     return replace(change, training=change.training | {"running": running})
 
 
-@transaction.atomic
 def apply(
     asset: Asset, change: Change, author: Author, reason: str, *, train: bool = False, candidate: bool = False
 ) -> Outcome:
@@ -37,26 +37,31 @@ def apply(
 
     `train` asks for a new model even if nothing else does, and `candidate` holds that model back for a comparison.
     """
-    asset = assets.lock(asset)
-    change = spelt_for(asset, change)
-    before = training.starting_point(asset)
-    after = change.applied_to(before)
-    if after.training.window != before.training.window:
-        memory.require_room(holdings.history(asset), after.training.window)
-    if train or (asset.monitor and after.training != before.training):
-        training.order(asset, training.Order(after, reason, candidate), author)
-        return Outcome.TRAINING
-    if asset.monitor:
-        version = monitors.draft(asset.monitor, Change(rules=change.rules, target=change.target))
-        if version.settings == asset.monitor.settings:
+    drafted = cache(partial(monitors.draft, change=Change(rules=change.rules, target=change.target)))
+    live = Asset.objects.select_related("monitor__model").get(pk=asset.pk).monitor
+    if live and change.target and not train and change.applied_to(live.settings).training == live.settings.training:
+        drafted(live)  # now, since finding a threshold is too slow to hold a lock for
+    with transaction.atomic():
+        asset = assets.lock(asset)
+        change = spelt_for(asset, change)
+        before = training.starting_point(asset)
+        after = change.applied_to(before)
+        if after.training.window != before.training.window:
+            memory.require_room(holdings.history(asset), after.training.window)
+        if train or (asset.monitor and after.training != before.training):
+            training.order(asset, training.Order(after, reason, candidate), author)
+            return Outcome.TRAINING
+        if asset.monitor:
+            version = drafted(asset.monitor)
+            if version.settings == asset.monitor.settings:
+                return Outcome.UNCHANGED
+            monitors.save_version(version, author, reason)
+            return Outcome.SAVED
+        if after == before:
             return Outcome.UNCHANGED
-        monitors.save_version(version, author, reason)
-        return Outcome.SAVED
-    if after == before:
-        return Outcome.UNCHANGED
-    if after.training != before.training and training.under_way(asset):
-        training.order(asset, training.Order(after, reason), author)
-    training.forget_failures(asset)
-    assets.touch(asset, first_settings=to_json(after))
-    AuditEntry.record(author, "changed the settings for a first training", asset, reason)
-    return Outcome.KEPT
+        if after.training != before.training and training.under_way(asset):
+            training.order(asset, training.Order(after, reason), author)
+        training.forget_failures(asset)
+        assets.touch(asset, first_settings=to_json(after))
+        AuditEntry.record(author, "changed the settings for a first training", asset, reason)
+        return Outcome.KEPT

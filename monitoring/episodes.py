@@ -3,7 +3,7 @@
 It keeps them equal to what the scores, the live version's tenures, maintenance and the severity cuts give.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -23,7 +23,6 @@ from monitoring.tenures import Tenure
 
 DETECTED = (EpisodeKind.ANOMALY, EpisodeKind.TREND)
 OPEN = (Ending.ONGOING, Ending.SUPERSEDED)
-AT_ONCE = 1000  # saved in one transaction, since on SQLite every feed waits for it
 FIELDS = [
     *("start", "raised_at", "end", "peak_intensity", "severity", "ending", "tail"),
     *("deviations", "profile", "sparkline", "bookmark", "muted", "monitor_id", "withdrawn"),
@@ -182,7 +181,7 @@ def mute_again(asset: Asset, besides: list[Update]) -> list[Update]:
     return list(map(Update, changed))
 
 
-def save(asset: Asset, updates: list[Update]) -> None:
+def save(asset: Asset, updates: Sequence[Update]) -> None:
     if episodes := [update.episode for update in updates]:
         Episode.objects.bulk_create(episodes, update_conflicts=True, unique_fields=["id"], update_fields=FIELDS)
         unanchored = [update.episode for update in updates if update.needs_anchor]

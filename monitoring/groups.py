@@ -25,22 +25,17 @@ def get_or_add(name: str, author: Author) -> Group:
     return group
 
 
-def touch_members(group: Group) -> None:
-    for asset in group.assets.order_by("pk"):  # one order of locks for all
-        assets.touch(asset, all_episodes=True)
-
-
 @transaction.atomic
 def set_cut(group: Group, cut: float, author: Author, reason: str) -> None:
     if not Group.objects.filter(pk=group.pk).exclude(severity_cut=cut).update(severity_cut=cut, cut_at=timezone.now()):
         raise Refusal("Nothing differs from the group's live cut.", "reason")
-    touch_members(group)
+    assets.touch_all(group.assets.all())
     AuditEntry.record(author, "set a group's severity cut", group, f"{group.severity_cut:.4g} → {cut:.4g}: {reason}")
 
 
 @transaction.atomic
 def delete(group: Group, author: Author) -> None:
     """Its assets stay, and are free of its cut."""
-    touch_members(group)
+    assets.touch_all(group.assets.all())
     AuditEntry.record(author, "deleted a group", group)
     group.delete()

@@ -1,10 +1,12 @@
 """Monitor versions: drafting, saving, promoting and rolling back."""
 
+from functools import partial
+
 from django.db import transaction
 from django.db.models import Max
 from django.utils import timezone
 
-from monitoring import assets, tenures
+from monitoring import assets, scoring, tenures
 from monitoring.changes import Change
 from monitoring.engine.errors import Refusal
 from monitoring.engine.settings import Settings
@@ -91,20 +93,24 @@ def waiting_candidate(asset: Asset, pk: int) -> Monitor:
     raise Refusal("That candidate has already been promoted or discarded.")
 
 
-@transaction.atomic
 def promote(asset: Asset, pk: int, author: Author) -> Monitor:
-    asset = assets.lock(asset)
     candidate = waiting_candidate(asset, pk)
-    version = as_promoted(candidate, asset.monitor or candidate)
-    candidate.delete()
-    return save_version(version, author, f"Promoted a candidate: {candidate.reason}")
+    version = as_promoted(candidate, asset.monitor or candidate)  # finding a threshold is too slow to hold a lock for
+    with transaction.atomic():
+        latest = assets.lock(asset)
+        candidate = waiting_candidate(latest, pk)
+        if latest.monitor != asset.monitor:
+            version = as_promoted(candidate, latest.monitor or candidate)
+        candidate.delete()
+        return save_version(version, author, f"Promoted a candidate: {candidate.reason}")
 
 
 @transaction.atomic
 def discard(asset: Asset, pk: int, author: Author) -> None:
     candidate = waiting_candidate(assets.lock(asset), pk)
     AuditEntry.record(author, "discarded a candidate", asset, str(candidate))
-    candidate.model.delete()
+    candidate.delete()
+    transaction.on_commit(partial(scoring.delete_model, candidate.model))
 
 
 def roll_back(version: Monitor, author: Author, reason: str) -> Monitor:

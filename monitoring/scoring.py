@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 
+from django.db import transaction
 from django.db.models import Min
 from safetensors import numpy as safetensors
 
-from monitoring import codec
+from monitoring import codec, turns
 from monitoring.engine import pipeline
 from monitoring.engine.features import State
 from monitoring.engine.frame import Frame
@@ -54,16 +55,28 @@ class Step:
     chunks: list[WindowChunk | ScoreChunk]
     rewound: bool
 
-    def save(self) -> None:
+    def save(self, within: turns.Transaction) -> None:
+        """What a rewind replaces may go first: until the watermark has moved, any later attempt rewinds again."""
         model = self.model
         if self.rewound:
-            kept = model.window_chunks.filter(last__gt=self.after).frame(BEGINNING, self.after)
             for chunks in (model.window_chunks, model.score_chunks):
-                chunks.filter(last__gt=self.after).delete()
-            self.chunks += window_chunks(model, kept)
-        for chunk in self.chunks:
-            chunk.save()
-        model.save(update_fields=["watermark", "scored_until", "rescored_from"])
+                turns.delete(chunks.filter(first__gt=self.after), turns.CHUNKS, within)
+            straddling = model.window_chunks.filter(last__gt=self.after)
+            self.chunks += window_chunks(model, straddling.frame(BEGINNING, self.after))
+        with within():
+            if self.rewound:
+                straddling.delete()
+            for chunk in self.chunks:
+                chunk.save()
+            model.save(update_fields=["watermark", "scored_until", "rescored_from"])
+
+
+def delete_model(model: TrainedModel, within: turns.Transaction = transaction.atomic) -> None:
+    """One that no version uses."""
+    for chunks in (model.window_chunks, model.score_chunks):
+        turns.delete(chunks.all(), turns.CHUNKS, within)
+    with within():
+        model.delete()
 
 
 def window_chunks(model: TrainedModel, windows: Frame) -> list[WindowChunk]:

@@ -5,11 +5,12 @@ it finishes. So nothing that people do while it waits or works is lost.
 """
 
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import cast
 
 from django.utils import timezone
 
-from monitoring import assets, codec, monitors, readiness, scoring, signals
+from monitoring import assets, codec, monitors, readiness, scoring, signals, turns
 from monitoring.changes import Change
 from monitoring.engine import pipeline
 from monitoring.engine.features import Labels
@@ -126,8 +127,9 @@ def fit(asset: Asset, wanted: Order, lease: Lease) -> TrainedModel:
     if asset.pruned_until:
         asset.require_readings(training.train_from or training.train_until or END, "Choose a later training range.")
         training = replace(training, train_from=training.train_from or micros(asset.pruned_until) + 1)
-    with lease.commit(stage="Training", progress=0):
-        asset.trained_models.filter(monitors=None).delete()  # left by an attempt that failed
+    lease.renew(stage="Training", progress=0)
+    for abandoned in asset.trained_models.filter(monitors=None):  # by an attempt that failed
+        scoring.delete_model(abandoned, lease.commit)
     labels = cast(Labels, labels_wanted.send(Asset, asset=asset)[0][1])
     maintenance = [period.span for period in asset.maintenance.all()]
     layout, detector, windows = pipeline.train(imports.history(asset), training, labels, maintenance)
@@ -147,7 +149,9 @@ def fit(asset: Asset, wanted: Order, lease: Lease) -> TrainedModel:
     with lease.commit(stage="Scoring"):
         model.save()
         weights.save()
-        WindowChunk.objects.bulk_create(chunks)
+    for part in turns.of(chunks, turns.CHUNKS):
+        with lease.commit():
+            WindowChunk.objects.bulk_create(part)
     return model
 
 
@@ -155,8 +159,7 @@ def score_history(asset: Asset, model: TrainedModel, lease: Lease) -> None:
     start = model.layout.train_until
     length = max(scoring.horizon(asset, model.layout) - start, 1)
     for step in scoring.steps(asset, model):
-        with lease.commit(progress=(model.scored_until - start) / length):
-            step.save()
+        step.save(partial(lease.commit, progress=(model.scored_until - start) / length))
 
 
 def version_for(model: TrainedModel, wanted: Order, asset: Asset) -> Monitor:

@@ -32,16 +32,25 @@ def replaced_by(label: Label) -> list[Label]:
     return [old for old in inside if old.reviewer_id == label.reviewer_id]
 
 
-def append(*labels: Label) -> None:
-    """Store them, and bring the queue up to date with what they say and teach. Their assets must be locked."""
+def store(*labels: Label) -> list[Label]:
+    """Their assets must be locked. Returns the earlier labels that they undo or replace."""
     given = [label for label in labels if not label.undoes]
-    replaced = [(label, replaced_by(label)) for label in on_labelled_time(given)]
+    replaced = [(label, replaced_by(label)) for label in on_labelled_time(given)] if given else []
     Label.objects.bulk_create(labels)
     for label, olds in replaced:
         label.replaces.add(*olds)
+    return [label.undoes for label in labels if label.undoes] + [old for _, olds in replaced for old in olds]
+
+
+def append(*labels: Label) -> None:
+    update_queue(labels, taken_back=store(*labels))
+
+
+def update_queue(labels: Sequence[Label], taken_back: list[Label]) -> None:
+    """With what these labels, just stored, say and teach."""
     triage.refresh(Occupied(labels).among(Episode.objects.all()), news=False)
 
-    taken_back = [label.undoes for label in labels if label.undoes] + [old for _, olds in replaced for old in olds]
+    given = [label for label in labels if not label.undoes]
     taught = [*given, *taken_back]
     only_adds_benign = not taken_back and all(label.verdict == Verdict.BENIGN for label in given)
     asset_ids = {label.asset_id for label in labels}

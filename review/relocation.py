@@ -26,35 +26,49 @@ DIVIDED = "Divided by a correction of readings"
 RESTATED = "Restated after a correction of readings"
 
 
-def end(label: Label, reason: str, **fields: Any) -> None:
-    labels.append(labels.undoing(label, reason=reason, **fields))
-
-
-def carry(label: Label, span: Span) -> Label:
-    """The same verdict, by the same reviewer and of the same date, on this span."""
-    fields = {field.attname: getattr(label, field.attname) for field in Label._meta.concrete_fields}
-    fields |= {"id": None, "start": moment(span.start), "end": moment(span.end)}
-    labels.append(copy := Label(**fields | {"follows_id": label.pk, "moved_at": timezone.now()}))
-    return copy
-
-
 def leading_signal(label: Label) -> str | None:
     return next((deviation["signal"] for deviation in label.evidence.get("deviations", [])), None)
 
 
-def follow(label: Label, loss: Loss, removal: Removal) -> list[Label]:
-    """Returns the parts of the label that stay where they are."""
-    (start, stop), lost, shift = label.span, loss.span, removal.shift
-    staying = [carry(label, span) for span in (Span(start, lost.start), Span(lost.end, stop)) if span.start < span.end]
-    if shift:
-        end(label, MOVED)
-        carry(label, Span(lost.start + shift, lost.end + shift))
+class Move:
+    """The rows that one correction adds. The queue follows once, when all are stored."""
+
+    def __init__(self) -> None:
+        self.stored: list[Label] = []
+        self.taken_back: list[Label] = []
+
+    def store(self, label: Label) -> Label:
+        self.taken_back += labels.store(label)
+        self.stored.append(label)
+        return label
+
+    def end(self, label: Label, reason: str, **fields: Any) -> None:
+        self.store(labels.undoing(label, reason=reason, **fields))
+
+    def carry(self, label: Label, span: Span) -> Label:
+        """The same verdict, by the same reviewer and of the same date, on this span."""
+        fields = {field.attname: getattr(label, field.attname) for field in Label._meta.concrete_fields}
+        fields |= {"id": None, "start": moment(span.start), "end": moment(span.end)}
+        return self.store(Label(**fields | {"follows_id": label.pk, "moved_at": timezone.now()}))
+
+    def follow(self, label: Label, loss: Loss, removal: Removal) -> list[Label]:
+        """Returns the parts of the label that stay where they are."""
+        (start, stop), lost, shift = label.span, loss.span, removal.shift
+        rest = Span(start, lost.start), Span(lost.end, stop)
+        staying = [self.carry(label, span) for span in rest if span.start < span.end]
+        if shift:
+            self.end(label, MOVED)
+            self.carry(label, Span(lost.start + shift, lost.end + shift))
+            return staying
+        if staying:
+            self.end(label, DIVIDED)
+            label = self.carry(label, lost)
+        self.end(label, SET_ASIDE, withdrawal=removal.record, evidence={"traces": list(map(asdict, loss.traces))})
         return staying
-    if staying:
-        end(label, DIVIDED)
-        label = carry(label, lost)
-    end(label, SET_ASIDE, withdrawal=removal.record, evidence={"traces": list(map(asdict, loss.traces))})
-    return staying
+
+    def finish(self) -> None:
+        if self.stored:
+            labels.update_queue(self.stored, self.taken_back)
 
 
 @receiver(readings_leaving)
@@ -68,13 +82,14 @@ def leave_with_readings(asset: Asset, removal: Removal, **_: Any) -> Callable[[]
     losses = {label.pk: loss_of(label) for label in given.order_by("start")}
 
     def commit() -> None:
-        copies: list[Label] = []
+        move, copies = Move(), list[Label]()
         for label in list(given.order_by("pk")):
             if loss := losses[label.pk] if label.pk in losses else loss_of(label):
-                copies += follow(label, loss, removal)
+                copies += move.follow(label, loss, removal)
             elif any(overrules(copy, label) for copy in copies):
-                end(label, RESTATED)
-                copies.append(carry(label, label.span))
+                move.end(label, RESTATED)
+                copies.append(move.carry(label, label.span))
+        move.finish()
 
     return commit
 
@@ -97,9 +112,11 @@ def return_with_readings(asset: Asset, arrival: Arrival, **_: Any) -> Callable[[
 
     def commit() -> None:
         search()  # for those set aside since, as when this file replaces theirs
+        move = Move()
         for label in list(waiting.order_by("pk")):
             if place := places[label.pk]:
-                carry(label, place)
+                move.carry(label, place)
+        move.finish()
 
     search()
     return commit

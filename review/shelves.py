@@ -17,17 +17,17 @@ def sort_again(asset: Asset) -> None:
     triage.refresh_where(asset, Episode.objects.filter(pk__in=unreviewed.values("pk")))
 
 
-@transaction.atomic
 def shelve(asset: Asset, author: Author, reason: str, until: datetime, signal: str = "") -> Shelf:
-    shelf = Shelf.objects.create(asset=asset, signal=signal, reason=reason, until=until, author=author)
-    AuditEntry.record(author, "shelved", shelf, f"until {iso(micros(until))}: {reason}")
+    with transaction.atomic():
+        shelf = Shelf.objects.create(asset=asset, signal=signal, reason=reason, until=until, author=author)
+        AuditEntry.record(author, "shelved", shelf, f"until {iso(micros(until))}: {reason}")
     sort_again(asset)
     return shelf
 
 
-@transaction.atomic
 def lift(shelf: Shelf, author: Author) -> None:
-    shelf.until = timezone.now()
-    shelf.save(update_fields=["until"])
-    AuditEntry.record(author, "unshelved", shelf)
+    with transaction.atomic():
+        shelf.until = timezone.now()
+        shelf.save(update_fields=["until"])
+        AuditEntry.record(author, "unshelved", shelf)
     sort_again(shelf.asset)

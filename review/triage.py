@@ -10,7 +10,7 @@ from django.db.models import Q, QuerySet, prefetch_related_objects
 from django.dispatch import receiver
 from django.utils import timezone
 
-from monitoring import assets
+from monitoring import assets, turns
 from monitoring.engine.episodes import EpisodeKind
 from monitoring.hooks import episodes_changed, retirement_changed
 from monitoring.models import Asset, AuditEntry, Episode
@@ -123,9 +123,12 @@ def refresh(episodes: Sequence[Episode], news: bool = True) -> None:
 
 
 def refresh_where(asset: Asset, episodes: QuerySet[Episode], news: bool = False) -> None:
-    with transaction.atomic():
-        assets.lock(asset)
-        refresh(list(episodes.filter(asset=asset)), news)
+    """In turns, since there may be very many."""
+    keys = list(episodes.filter(asset=asset).order_by("start").values_list("pk", flat=True))
+    for part in turns.of(keys, turns.EPISODES):
+        with transaction.atomic():
+            assets.lock(asset)
+            refresh(list(Episode.objects.filter(pk__in=part)), news)
 
 
 def reconsider(asset_ids: Collection[int], taught: Sequence[Label] | None = None, repeats_too: bool = True) -> None:

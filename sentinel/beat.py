@@ -62,14 +62,10 @@ def wake_quiet_feeds() -> None:
                 assets.touch(asset, quiet_at=None)
 
 
-SWEEPS = {"scoring": sweep_scoring, "jobs": sweep_jobs}
-CHORES = {
-    wake_quiet_feeds: 1,
-    deliver_due: 1,
-    post_problems: 15,
-    post_summaries: 15,
-    demo.play: 5,
-    housekeeping.tidy: 3600,
+# Seconds between two runs, by the queue whose process runs it. What may take long keeps away from scoring.
+CHORES: dict[str, dict[Callable[[], object], float]] = {
+    "scoring": {sweep_scoring: SWEEP, wake_quiet_feeds: 1, deliver_due: 1, demo.play: 5},
+    "jobs": {sweep_jobs: SWEEP, post_problems: 15, post_summaries: 15, housekeeping.tidy: 3600},
 }
 
 
@@ -88,15 +84,14 @@ def repeat(chore: Callable[[], object], seconds: float) -> None:
 
 
 def start(queues: list[str]) -> None:
-    """Sweep these queues. Whoever sweeps for scoring does the other chores too."""
-    schedule = {SWEEPS[queue]: SWEEP for queue in queues} | (CHORES if "scoring" in queues else {})
-    for chore, seconds in schedule.items():
-        threading.Thread(target=repeat, args=(chore, seconds), name=chore.__name__, daemon=True).start()
+    for queue in queues:
+        for chore, seconds in CHORES[queue].items():
+            threading.Thread(target=repeat, args=(chore, seconds), name=chore.__name__, daemon=True).start()
 
 
 @signals.beat_init.connect
 def start_in_beat(**_: object) -> None:
-    start(list(SWEEPS))
+    start(list(CHORES))
 
 
 @signals.worker_ready.connect

@@ -9,10 +9,12 @@ from pathlib import Path
 
 from django.conf import settings
 from django.contrib.sessions.backends.db import SessionStore
+from django.db.models import F
 from django.utils import timezone
 
+from monitoring import turns
 from monitoring.engine.times import Span, micros
-from monitoring.models import Asset
+from monitoring.models import Asset, Import
 from monitoring.outages import is_outage
 from monitoring.storage import retention, uploads, withdrawals
 
@@ -31,14 +33,14 @@ def evidence(asset: Asset) -> list[Span]:
     return [Span(start - (margin := max(CONTEXT * width, end - start)), end + margin) for start, end in spans]
 
 
-def tidy_asset(asset: Asset) -> None:
+def forget_imports() -> None:
+    """Those whose batches were merged or which never came to count, and the readings of withdrawn ones."""
     now = timezone.now()
-    merged = asset.imports.filter(live=True, chunks=None, sequence__lte=asset.watermark)
-    merged.filter(created_at__lt=now - RETRIES_END).delete()
-    asset.imports.filter(sequence=None, created_at__lt=now - ABANDONED).delete()
-    withdrawals.sweep(asset)
-    if settings.RETENTION_DAYS:
-        retention.prune(asset, now - timedelta(days=settings.RETENTION_DAYS), evidence)
+    merged = Import.objects.filter(live=True, chunks=None, sequence__lte=F("asset__watermark"))
+    turns.delete(merged.filter(created_at__lt=now - RETRIES_END), turns.ROWS)
+    abandoned = Import.objects.filter(sequence=None, created_at__lt=now - ABANDONED)
+    withdrawals.delete_chunks(abandoned | Import.objects.filter(live=False).exclude(withdrawn_at=None))
+    turns.delete(abandoned, turns.ROWS)
 
 
 def sweep_temporary_files() -> None:
@@ -60,9 +62,10 @@ def going_on_after_failure(subject: object) -> Iterator[None]:
 
 
 def tidy() -> None:
-    for chore in (SessionStore.clear_expired, uploads.sweep, sweep_temporary_files):
-        with going_on_after_failure("sessions and files"):
+    for chore in (SessionStore.clear_expired, uploads.sweep, sweep_temporary_files, forget_imports):
+        with going_on_after_failure("sessions, files and imports"):
             chore()
-    for asset in Asset.objects.all():
-        with going_on_after_failure(asset):
-            tidy_asset(asset)
+    if settings.RETENTION_DAYS:
+        for asset in Asset.objects.exclude(monitor=None):
+            with going_on_after_failure(asset):
+                retention.prune(asset, timezone.now() - timedelta(days=settings.RETENTION_DAYS), evidence)

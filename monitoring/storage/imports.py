@@ -1,7 +1,6 @@
 """Storing readings from files and feeds, all or nothing."""
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import asdict
 from functools import partial
 from itertools import chain
@@ -26,8 +25,7 @@ from monitoring.storage import digests, holdings, repeats, withdrawals
 from monitoring.storage.holdings import history as history
 from monitoring.storage.traces import Arrival
 from monitoring.text import storable
-
-Transaction = Callable[[], AbstractContextManager[object]]
+from monitoring.turns import Transaction
 
 
 def accept(asset: Asset, source: Import, new_rows: int, names: Iterable[str], units: dict[str, str]) -> dict[str, Any]:

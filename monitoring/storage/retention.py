@@ -9,7 +9,7 @@ from datetime import datetime
 
 from django.db import transaction
 
-from monitoring import assets
+from monitoring import assets, turns
 from monitoring.engine.times import BEGINNING, Span, covered, micros, moment
 from monitoring.models import Asset, ReadingChunk
 from monitoring.storage import holdings
@@ -43,6 +43,7 @@ def step(asset: Asset, before: datetime, evidence: Callable[[Asset], list[Span]]
 
 
 def prune(asset: Asset, before: datetime, evidence: Callable[[Asset], list[Span]]) -> None:
-    """In short transactions, so that the feed goes on."""
-    while step(asset, before, evidence):
-        pass
+    pruning = True
+    while pruning:
+        with turns.resting_after():
+            pruning = step(asset, before, evidence)

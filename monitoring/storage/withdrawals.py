@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from monitoring import assets, hooks
+from monitoring import assets, hooks, turns
 from monitoring.engine.frame import Frame
 from monitoring.engine.history import History
 from monitoring.engine.times import Span
@@ -18,8 +18,6 @@ from monitoring.models import Asset, AuditEntry, Import, ReadingChunk
 from monitoring.models.base import Author
 from monitoring.storage import holdings, repeats
 from monitoring.storage.traces import Trace
-
-CHUNKS_AT_ONCE = 8  # deleted in one transaction, since on SQLite every feed waits for it
 
 
 class Loss(NamedTuple):
@@ -90,9 +88,7 @@ def is_withdrawn(source: Import) -> bool:
 
 
 def delete_chunks(sources: QuerySet[Import]) -> None:
-    keys = list(ReadingChunk.objects.filter(source__in=sources).values_list("pk", flat=True))
-    for first in range(0, len(keys), CHUNKS_AT_ONCE):
-        ReadingChunk.objects.filter(pk__in=keys[first : first + CHUNKS_AT_ONCE]).delete()
+    turns.delete(ReadingChunk.objects.filter(source__in=sources), turns.CHUNKS)
 
 
 def sweep(asset: Asset) -> None:

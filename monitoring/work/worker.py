@@ -1,12 +1,14 @@
 """Catching an asset up. The database holds the work, so this can be called at any time, by anyone, twice."""
 
 import time
+from functools import partial
 
 from django.db.models import BigIntegerField, Case, F, QuerySet, When
 
-from monitoring import assets, breaches, episodes, leases, renewal, scoring, tenures, training
+from monitoring import assets, breaches, episodes, leases, renewal, scoring, tenures, training, turns
 from monitoring.engine.errors import Refusal
 from monitoring.engine.times import END, micros
+from monitoring.episodes import Update
 from monitoring.hooks import caught_up
 from monitoring.models import Asset, Job, Monitor, TrainedModel
 from monitoring.storage import compaction, holdings
@@ -40,9 +42,16 @@ def score(asset: Asset, live: Monitor, lease: leases.Lease) -> list[Tenure]:
                 scoring.forget_withdrawn(asset, monitor.model)
         elif not asset.pruned_until or span.end > micros(asset.pruned_until):
             for step in scoring.steps(asset, monitor.model, span.end):
-                with lease.commit(attempts=1):
-                    step.save()
+                step.save(partial(lease.commit, attempts=1))
     return touched
+
+
+def save_all_but_last_turn(asset: Asset, updates: list[Update], lease: leases.Lease) -> list[Update]:
+    """Returns those that are left for the transaction that releases the lease."""
+    for part in turns.of(updates[: -turns.EPISODES], turns.EPISODES):
+        with lease.commit():
+            episodes.save(asset, part)
+    return updates[-turns.EPISODES :]
 
 
 def advance(asset: Asset, live: Monitor, lease: leases.Lease) -> None:
@@ -61,10 +70,7 @@ def advance(asset: Asset, live: Monitor, lease: leases.Lease) -> None:
         updates += episodes.mute_again(asset, updates)
         if asset.imports.exclude(withdrawn_at=None).exists():
             holdings.forget_absent_signals(asset)
-    while len(updates) > episodes.AT_ONCE:
-        with lease.commit():
-            episodes.save(asset, updates[: episodes.AT_ONCE])
-        updates = updates[episodes.AT_ONCE :]
+    updates = save_all_but_last_turn(asset, updates, lease)
     with lease.commit(release=True, intensity=revision.intensity, **reached(asset)):
         episodes.save(asset, updates)
         TrainedModel.objects.filter(pk__in=[model.pk for model in models]).update(rescored_from=None)
@@ -87,8 +93,9 @@ def catch_up(asset_id: int) -> bool:
         if asset.monitor:
             advance(asset, asset.monitor, lease)
         else:
+            updates = save_all_but_last_turn(asset, episodes.mute_again(asset, []), lease)
             with lease.commit(release=True, **reached(asset)):
-                episodes.save(asset, episodes.mute_again(asset, []))
+                episodes.save(asset, updates)
                 training.order_if_ready(assets.lock(asset))
                 compaction.compact_readings(asset, asset.sequence)
     return True

@@ -58,4 +58,5 @@ class LongRunning(base.SiteCommand):
         self.check(tags=[Tags.security])
         super().prepare()
         self.check(tags=[Tags.database], databases=["default"])
+        sys.setswitchinterval(0.001)  # beside a busy thread, every query waits this long, often with the write lock
         connection.close()  # forked children must not share it

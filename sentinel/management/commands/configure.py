@@ -1,4 +1,5 @@
 from argparse import ArgumentParser
+from contextlib import nullcontext
 from typing import Any
 
 from django.db import transaction
@@ -26,7 +27,7 @@ class Command(ExistingSiteCommand):
         asset = assets.get(name)
         change = base.monitor_change(options, imports.file_options(asset))
         tag_list = base.tag_list(options)
-        with transaction.atomic(), tag_list.located():
+        with transaction.atomic() if tag_list else nullcontext(), tag_list.located():
             changed = signals.save(asset, tag_list.edits, None, reason)
             retrain = retrain or not asset.monitor or (bool(tag_list) and signals.await_training(asset))
             outcome = configuration.apply(asset, change, None, reason, train=retrain)

@@ -6,11 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from django.contrib import messages
-from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
-from monitoring import assets, configuration, monitors
+from monitoring import configuration, monitors
 from monitoring.changes import Change
 from monitoring.configuration import Outcome
 from monitoring.engine import thresholds
@@ -30,11 +29,11 @@ from sentinel.pages.manage.threshold_form import RulesForm
 NEAR_WINDOWS = 30
 
 
-@transaction.atomic
 def save(asset: Asset, change: Change, author: User, reason: str) -> Monitor | None:
     if configuration.apply(asset, change, author, reason) is Outcome.UNCHANGED:
         raise Refusal("Nothing differs from the live version.")
-    return assets.lock(asset).monitor
+    asset.refresh_from_db()
+    return asset.monitor
 
 
 def viewed(text: str, preview: Preview) -> Span:

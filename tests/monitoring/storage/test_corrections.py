@@ -5,7 +5,7 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from monitoring import assets
+from monitoring import assets, turns
 from monitoring.engine.frame import Frame
 from monitoring.engine.times import BEGINNING, END, HOUR, micros, moment
 from monitoring.health import problems
@@ -134,11 +134,13 @@ def test_a_withdrawal_deletes_a_few_chunks_at_a_time_after_it_counts(db, monkeyp
     monkeypatch.setattr("monitoring.engine.frame.PART_ROWS", 100)
     asset, deletions = plants.load(), []
 
-    def watch(execute, sql, params, *details):
+    def watch(execute, sql, params, many, context):
+        result = execute(sql, params, many, context)
         if sql.startswith('DELETE FROM "monitoring_readingchunk"'):
-            deletions.append((len(params), len(connection.savepoint_ids), len(imports.history(asset).pieces)))
-        return execute(sql, params, *details)
+            deleted = context["cursor"].rowcount
+            deletions.append((deleted, len(connection.savepoint_ids), len(imports.history(asset).pieces)))
+        return result
 
     with connection.execute_wrapper(watch):
         withdrawals.withdraw(asset.imports.get(), None)
-    assert max(deletions) == (withdrawals.CHUNKS_AT_ONCE, 1, 0) and not ReadingChunk.objects.exists()
+    assert max(deletions) == (turns.CHUNKS, 1, 0) and not ReadingChunk.objects.exists()
