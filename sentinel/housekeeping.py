@@ -12,6 +12,7 @@ from django.contrib.sessions.backends.db import SessionStore
 from django.utils import timezone
 
 from monitoring.engine.times import Span, micros
+from monitoring.health import dismissals
 from monitoring.models import Asset
 from monitoring.outages import is_outage
 from monitoring.storage import retention, uploads, withdrawals
@@ -63,6 +64,8 @@ def tidy() -> None:
     for chore in (SessionStore.clear_expired, uploads.sweep, sweep_temporary_files):
         with going_on_after_failure("sessions and files"):
             chore()
+    with going_on_after_failure("dismissed concerns"):
+        dismissals.forget_outdated()
     for asset in Asset.objects.all():
         with going_on_after_failure(asset):
             tidy_asset(asset)

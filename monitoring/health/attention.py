@@ -1,5 +1,6 @@
 """Which monitors need an admin's attention, from a fixed number of queries, so that nobody inspects them all."""
 
+import hashlib
 import math
 from collections import Counter
 from collections.abc import Iterator
@@ -18,8 +19,8 @@ from monitoring.engine.cleaning import LeftOut
 from monitoring.engine.layout import WANTED_ROWS
 from monitoring.engine.times import DAY, Span, micros
 from monitoring.health import problems
-from monitoring.health.problems import ProblemKind
-from monitoring.models import Asset, Episode, Job, WindowChunk
+from monitoring.health.problems import Problem, ProblemKind
+from monitoring.models import Asset, Dismissal, Episode, Job, WindowChunk
 from monitoring.models.base import MAX_ATTEMPTS
 
 RECENT = timedelta(days=14)  # before an asset's last reading
@@ -44,6 +45,7 @@ class ConcernKind(StrEnum):
 class Concern(NamedTuple):
     kind: ConcernKind
     message: str
+    cause: str  # a digest that stays the same for as long as it is the same trouble, whatever the message says
 
 
 @dataclass
@@ -52,8 +54,16 @@ class Flagged:
     concerns: list[Concern] = field(default_factory=list)  # the gravest first
 
 
+class Survey(NamedTuple):
+    """An asset is in both lists if only some of its concerns are dismissed."""
+
+    flagged: list[Flagged]
+    dismissed: list[Flagged]
+
+
 class LiveModel(NamedTuple):
     asset: int
+    pk: int
     trained: Span
     width: int
     scored_until: int
@@ -63,7 +73,11 @@ class LiveModel(NamedTuple):
     growing: bool  # its feed will lengthen its training range
 
 
-Finding = tuple[int, ConcernKind, str]  # the first is the asset's key
+Finding = tuple[int, Concern]  # the first is the asset's key
+
+
+def finding(asset: int, kind: ConcernKind, message: str, *cause: object) -> Finding:
+    return asset, Concern(kind, message, hashlib.sha256(ascii([kind.value, *cause]).encode()).hexdigest())
 
 
 def live_models(assets: QuerySet[Asset]) -> list[LiveModel]:
@@ -73,25 +87,23 @@ def live_models(assets: QuerySet[Asset]) -> list[LiveModel]:
     chunks = WindowChunk.objects.filter(model=OuterRef("monitor__model"), first__lte=OuterRef("train_until"))
     windows = Subquery(chunks.order_by().values("model").annotate(count=Sum("rows")).values("count"))
     rows = assets.exclude(monitor=None).annotate(**layout).annotate(windows=windows)
-    own = [f"monitor__model__{name}" for name in ("scored_until", "left_out", "outdated", "matures")]
+    own = [f"monitor__model__{name}" for name in ("id", "scored_until", "left_out", "outdated", "matures")]
     models = []
     for pk, fed_at, count, start, end, width, *rest in rows.values_list("pk", "fed_at", "windows", *names, *own):
-        scored_until, left_out, outdated, matures = rest
+        model, scored_until, left_out, outdated, matures = rest
         count = min(count or 0, math.ceil((end - start) / width))  # a chunk may reach past the range
         stretches, growing = [LeftOut(**each) for each in left_out], bool(matures and fed_at)
-        models.append(LiveModel(pk, Span(start, end), width, scored_until, count, stretches, outdated, growing))
+        models.append(LiveModel(pk, model, Span(start, end), width, scored_until, count, stretches, outdated, growing))
     return models
 
 
 def failed(assets: QuerySet[Asset]) -> Iterator[Finding]:
     for pk, error in assets.filter(attempts__gt=MAX_ATTEMPTS).values_list("pk", "error"):
-        yield pk, ConcernKind.FAILED, f"Scoring failed. {error or leases.DIED}"
-    for pk, kind, error in Job.objects.failed().filter(asset__in=assets).values_list("asset", "kind", "error"):
-        yield (
-            pk,
-            ConcernKind.FAILED,
-            f"{'Training' if kind == Job.Kind.TRAIN else 'A job'} failed. {error or leases.DIED}",
-        )
+        yield finding(pk, ConcernKind.FAILED, f"Scoring failed. {error or leases.DIED}", error)
+    jobs = Job.objects.failed().filter(asset__in=assets)
+    for job, pk, kind, error in jobs.values_list("pk", "asset", "kind", "error"):
+        message = f"{'Training' if kind == Job.Kind.TRAIN else 'A job'} failed. {error or leases.DIED}"
+        yield finding(pk, ConcernKind.FAILED, message, job, error)
 
 
 def untrained(assets: QuerySet[Asset]) -> Iterator[Finding]:
@@ -99,9 +111,9 @@ def untrained(assets: QuerySet[Asset]) -> Iterator[Finding]:
     busy = Job.objects.filter(finished_at=None).values("asset")
     for asset in assets.filter(monitor=None, readings__gt=0).exclude(pk__in=busy):
         if asset.awaits_person:
-            yield asset.pk, ConcernKind.UNTRAINED, "It waits for someone to choose its training range."
+            yield finding(asset.pk, ConcernKind.UNTRAINED, "It waits for someone to choose its training range.")
         elif not asset.fed_at and (needs := readiness.still_needs(asset)):
-            yield asset.pk, ConcernKind.UNTRAINED, f"To train, it needs {needs[1]}."
+            yield finding(asset.pk, ConcernKind.UNTRAINED, f"To train, it needs {needs[1]}.", asset.readings)
 
 
 def length_of(spans: list[Span], within: Span) -> int:
@@ -125,16 +137,23 @@ def always_in_alert(assets: QuerySet[Asset], models: list[LiveModel]) -> Iterato
             continue
         if (share := length_of(spans.get(model.asset, []), judged) / length) >= MOSTLY_IN_ALERT:
             message = f"In alert for {share:.0%} of its latest {rounded(length)}."
-            yield model.asset, ConcernKind.ALWAYS_IN_ALERT, message
+            yield finding(model.asset, ConcernKind.ALWAYS_IN_ALERT, message, model.pk)
+
+
+def loss(problem: Problem) -> tuple[str, int, int]:
+    """What is lost, and since when. A stale feed's last reading moves on while it stays stale."""
+    since = 0 if problem.kind == ProblemKind.STALE else micros(problem.since)
+    return problem.kind.value, problem.signal.pk if problem.signal else 0, since
 
 
 def signals_lost(assets: QuerySet[Asset]) -> Iterator[Finding]:
     kinds = (ProblemKind.SILENT, ProblemKind.STALE, ProblemKind.MISSING, ProblemKind.STUCK)
     lost = sorted((each for each in problems.of(assets) if each.kind in kinds), key=lambda each: each.asset.pk)
-    for pk, own in groupby(lost, lambda each: each.asset.pk):
+    for pk, group in groupby(lost, lambda each: each.asset.pk):
+        own = list(group)
         messages = [problem.message for problem in own]
         more = [f"{len(messages) - NAMED_SIGNALS:,} more are lost."] if len(messages) > NAMED_SIGNALS else []
-        yield pk, ConcernKind.SIGNALS_LOST, " ".join(messages[:NAMED_SIGNALS] + more)
+        yield finding(pk, ConcernKind.SIGNALS_LOST, " ".join(messages[:NAMED_SIGNALS] + more), sorted(map(loss, own)))
 
 
 def dirt_in(model: LiveModel) -> Iterator[str]:
@@ -152,17 +171,17 @@ def dirt_in(model: LiveModel) -> Iterator[str]:
 def dirty_training(models: list[LiveModel]) -> Iterator[Finding]:
     for model in models:
         if message := " ".join(dirt_in(model)):
-            yield model.asset, ConcernKind.DIRTY_TRAINING, message
+            yield finding(model.asset, ConcernKind.DIRTY_TRAINING, message, model.pk, model.outdated)
 
 
 def little_training(models: list[LiveModel]) -> Iterator[Finding]:
     for model in (model for model in models if not model.growing):
         if (length := model.windows * model.width) < 0.9 * DAY:
             message = f"It has learnt from {rounded(length)}, so it has not seen a whole day's cycle."
-            yield model.asset, ConcernKind.LITTLE_TRAINING, message
+            yield finding(model.asset, ConcernKind.LITTLE_TRAINING, message, model.pk)
         elif model.windows < 0.9 * WANTED_ROWS:
             message = f"It has learnt from {model.windows:,} windows, where {WANTED_ROWS} or more are wanted."
-            yield model.asset, ConcernKind.LITTLE_TRAINING, message
+            yield finding(model.asset, ConcernKind.LITTLE_TRAINING, message, model.pk)
 
 
 def rounded(length: int) -> str:
@@ -170,7 +189,7 @@ def rounded(length: int) -> str:
     return f"{hours / 24:.0f} days" if hours >= 48 else f"{hours:.0f} hours" if hours >= 2 else f"{60 * hours:.0f} min"
 
 
-def of(assets: QuerySet[Asset]) -> list[Flagged]:
+def survey(assets: QuerySet[Asset]) -> Survey:
     """The assets in service that have a concern, by the gravest and then by name."""
     assets = assets.filter(retired_at=None).order_by()
     by_key = assets.select_related("group").only("name", "slug", "monitor", "group__name").in_bulk()
@@ -183,9 +202,22 @@ def of(assets: QuerySet[Asset]) -> list[Flagged]:
         *dirty_training(models),
         *little_training(models),
     ]
+    dismissed = set(Dismissal.objects.filter(asset__in=assets).values_list("asset", "cause"))
+    return Survey(
+        by_asset([(pk, concern) for pk, concern in findings if (pk, concern.cause) not in dismissed], by_key),
+        by_asset([(pk, concern) for pk, concern in findings if (pk, concern.cause) in dismissed], by_key),
+    )
+
+
+def by_asset(findings: list[Finding], assets: dict[int, Asset]) -> list[Flagged]:
     flagged: dict[int, Flagged] = {}
-    for pk, kind, message in findings:
-        if pk in by_key:
-            flagged.setdefault(pk, Flagged(by_key[pk])).concerns.append(Concern(kind, message))
+    for pk, concern in findings:
+        if pk in assets:
+            flagged.setdefault(pk, Flagged(assets[pk])).concerns.append(concern)
     rank = list(ConcernKind).index
     return sorted(flagged.values(), key=lambda each: (rank(each.concerns[0].kind), each.asset.name.casefold()))
+
+
+def of(assets: QuerySet[Asset]) -> list[Flagged]:
+    """Without the concerns that an admin has dismissed."""
+    return survey(assets).flagged

@@ -6,12 +6,13 @@ from monitoring.models.fleets import FleetJob, GroupSettings, Machine
 from monitoring.models.jobs import Job
 from monitoring.models.limits import LimitCheck
 from monitoring.models.monitors import Monitor, TrainedModel
-from monitoring.models.problems import SignalCheck, SignalProblem
+from monitoring.models.problems import Dismissal, SignalCheck, SignalProblem
 
 __all__ = [
     "Anchor",
     "Asset",
     "AuditEntry",
+    "Dismissal",
     "Episode",
     "FleetJob",
     "Group",

@@ -1,6 +1,6 @@
 from django.db import models
 
-from monitoring.models.assets import Signal
+from monitoring.models.assets import Asset, Signal
 from monitoring.models.monitors import TrainedModel
 
 
@@ -19,3 +19,13 @@ class SignalProblem(models.Model):
     kind = models.CharField(max_length=10)
     since = models.DateTimeField()
     value = models.FloatField(null=True)  # what a stuck signal repeats
+
+
+class Dismissal(models.Model):
+    """That a concern needs no attention; see `health.dismissals`. The audit log knows who said so."""
+
+    asset = models.ForeignKey(Asset, models.CASCADE, related_name="+", db_index=False)
+    cause = models.CharField(max_length=64)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["asset", "cause"], name="one_dismissal_a_cause")]

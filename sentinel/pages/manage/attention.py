@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.views.decorators.http import require_safe
+from django.views.decorators.http import require_POST, require_safe
 
-from monitoring.health import attention
+from monitoring.health import attention, dismissals
 from monitoring.health.attention import Concern, ConcernKind
 from monitoring.models import Asset, Group
-from sentinel.pages.base import Request, may_administer, page_of
+from sentinel.pages.base import Request, asset_or_404, back, may_administer, page_of
 
 PAGE = 100
 
@@ -32,8 +32,8 @@ WORDING = {
 }
 
 
-def worded(concerns: list[Concern]) -> list[tuple[Wording, str]]:
-    return [(WORDING[kind], message) for kind, message in concerns]
+def worded(concerns: list[Concern]) -> list[tuple[Wording, Concern]]:
+    return [(WORDING[concern.kind], concern) for concern in concerns]
 
 
 @require_safe
@@ -42,19 +42,33 @@ def listing(request: Request) -> HttpResponse:
     groups, assets = list(Group.objects.all()), Asset.objects.filter(retired_at=None)
     if group := next((group for group in groups if str(group.pk) == request.GET.get("group")), None):
         assets = assets.filter(group=group)
-    flagged = attention.of(assets)
+    flagged, dismissed = attention.survey(assets)
     counts = Counter(kind for each in flagged for kind in {concern.kind for concern in each.concerns})
     show = next((kind for kind in ConcernKind if kind == request.GET.get("show")), None)
     shown = [each for each in flagged if not show or any(concern.kind == show for concern in each.concerns)]
-    page = page_of(request, shown, PAGE)
+    showing_dismissed = request.GET.get("show") == "dismissed"
+    page = page_of(request, dismissed if showing_dismissed else shown, PAGE)
     context = {
         "page": page,
         "rows": [(each.asset, worded(each.concerns)) for each in page],
         "kinds": [(kind, WORDING[kind], counts[kind]) for kind in ConcernKind],
-        "show": show,
+        "show": "dismissed" if showing_dismissed else show and show.value,
+        "dismissed": len(dismissed),
         "flagged": len(flagged),
         "total": assets.count(),
         "groups": groups,
         "group": group,
     }
     return render(request, "pages/manage/attention.html", context)
+
+
+@require_POST
+@may_administer
+def dismiss(request: Request, slug: str) -> HttpResponse:
+    """The button that was pressed says whether to dismiss or to restore, and carries the cause."""
+    asset = asset_or_404(slug)
+    if "restore" in request.POST:
+        dismissals.restore(asset, request.POST["restore"], request.user)
+    else:
+        dismissals.dismiss(asset, request.POST.get("dismiss", ""), request.user)
+    return back(request, "/manage/attention/")

@@ -31,6 +31,7 @@ from sentinel.pages.manage import (
 asset_patterns = [
     path("", overview.overview, name="manage-asset"),
     path("service/", overview.service, name="asset-service"),
+    path("concerns/", attention.dismiss, name="dismiss-concern"),
     path("work/", jobs.work, name="asset-work"),
     path("data/", data.files_and_feed, name="asset-data"),
     path("data/<int:pk>/", data.report, name="import-report"),

@@ -14,7 +14,8 @@ pytestmark = pytest.mark.django_db
 
 
 def concerns():
-    return {each.asset.slug: dict(each.concerns) for each in attention.of(Asset.objects.all())}
+    flagged = attention.of(Asset.objects.all())
+    return {each.asset.slug: {kind: message for kind, message, _ in each.concerns} for each in flagged}
 
 
 def test_only_monitors_with_a_concern_are_listed_and_the_gravest_first(django_assert_max_num_queries):
@@ -27,7 +28,7 @@ def test_only_monitors_with_a_concern_are_listed_and_the_gravest_first(django_as
     plants.load("short", plants.readings(hours=5))
     with pytest.raises(Refusal):
         plants.load("failed", first_settings=plants.settings(train_until=plants.START + HOUR))
-    with django_assert_max_num_queries(12):
+    with django_assert_max_num_queries(13):
         found = concerns()
     assert [(slug, *own) for slug, own in found.items()] == [
         ("failed", "failed"),

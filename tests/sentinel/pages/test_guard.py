@@ -36,6 +36,7 @@ STATELESS = {
     *("/manage/notifications/*/test/", "/manage/notifications/*/remove/"),  # they need only that it still exists
     "/manage/upload/*/fleet/",  # it adds
     "/manage/assets/*/work/",  # it retries only what has failed
+    "/manage/assets/*/concerns/",  # it names the cause that was shown
 }
 
 
