@@ -117,6 +117,10 @@ class Summary:
         """Counted in steps: one verdict on a case is one, however many episodes it labels."""
         return Counter(dict(self.labels.values_list("verdict").annotate(Count("action", distinct=True)).order_by()))
 
+    @property
+    def verdict_count(self) -> int:
+        return self.verdicts.total()
+
     @cached_property
     def confirmed(self) -> Listing:
         labels = self.labels.filter(verdict=Verdict.CONFIRMED)

@@ -30,7 +30,8 @@ def test_a_summary_tells_what_was_new_decided_and_spared(client, analyst, viewer
     assert Summary(at(92), at(100)).new.count == 1 and not Summary(at(92), at(100)).verdicts
 
     client.force_login(viewer)
-    assert "Loose &lt;terminal&gt;" in client.get("/summary/").text
+    page = client.get("/summary/").text
+    assert "Loose &lt;terminal&gt;" in page and "Verdicts<strong>2</strong>" in page
     assert client.get("/summary/", {"start": at(9), "end": at(8)}).status_code == 422
 
 
