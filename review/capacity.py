@@ -11,6 +11,6 @@ def in_words(per_day: float) -> str:
     """By the shortest period that makes it a plain number: 3 a week, not 0.429 a day."""
     for period in ("day", "week", "month", "year"):
         amount = per_day * DAYS_IN[period]
-        if (plain := round(amount, 1)) >= 1 and isclose(amount, plain):
+        if (plain := round(amount, 2)) >= 1 and isclose(amount, plain):
             return f"{plain:g} a {period}"
     return f"{number(per_day, 4)} a day"
