@@ -36,6 +36,8 @@
 
   document.addEventListener("click", ({ target }) => {
     if (target.closest("[data-theme-toggle]")) toggleTheme();
+    const fold = target.closest("[data-fold]");
+    if (fold) fold.ariaExpanded = fold.ariaExpanded === "false";
     const opener = target.closest("[data-open]");
     if (opener) document.getElementById(opener.dataset.open).showModal();
     if (target.closest("[data-close]")) {
@@ -44,6 +46,14 @@
     }
     for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(target);
   });
+  // A menu hangs from its button, wherever a wrapping row has put that, so it is moved back onto the screen.
+  document.addEventListener("toggle", ({ target }) => {
+    if (!target.matches(".menu[open]")) return;
+    const panel = target.lastElementChild, margin = 12;
+    panel.style.translate = "";
+    const { left, right } = panel.getBoundingClientRect();
+    panel.style.translate = `${Math.max(margin - left, Math.min(root.clientWidth - margin - right, 0))}px`;
+  }, { capture: true });
   document.addEventListener("keydown", ({ key }) => {
     if (key === "Escape") for (const menu of document.querySelectorAll(".menu[open]")) menu.open = false;
   });
@@ -55,14 +65,19 @@
   document.addEventListener("change", ({ target }) => target.closest("[data-submit]") && target.form.requestSubmit());
   document.addEventListener("DOMContentLoaded", () => document.querySelectorAll(".toast").forEach(fade));
 
+  // A page that refreshes itself says so when it no longer can, also if its requests hang, and keeps trying.
+  const POLL_PATIENCE = 10_000;
+  const NO_ANSWER = [0, 502, 503, 504]; // none at all, or only a proxy's
   let unreachable;
-  document.addEventListener("htmx:sendError", () => {
-    unreachable = toast("Sentinel cannot be reached, so this page may be out of date.", "error");
+  document.addEventListener("htmx:configRequest", ({ target, detail }) => {
+    if (target.matches("[hx-trigger^=every]")) detail.timeout = POLL_PATIENCE;
   });
-  document.addEventListener("htmx:afterOnLoad", () => unreachable?.remove());
-  document.addEventListener("htmx:responseError", ({ detail }) =>
-    toast(`That did not work (error ${detail.xhr.status}). Reload the page and try again.`, "error"),
-  );
+  function requestFailed({ detail: { xhr } }) {
+    if (!NO_ANSWER.includes(xhr.status)) toast(`That did not work (error ${xhr.status}). Reload the page and try again.`, "error");
+    else if (!unreachable?.isConnected) unreachable = toast("Sentinel cannot be reached, so this page may be out of date.", "error");
+  }
+  for (const failure of ["sendError", "timeout", "responseError"]) document.addEventListener(`htmx:${failure}`, requestFailed);
+  document.addEventListener("htmx:beforeOnLoad", ({ detail }) => NO_ANSWER.includes(detail.xhr.status) || unreachable?.remove());
   // An expired session answers with the sign-in page, which must not land inside a fragment.
   document.addEventListener("htmx:beforeSwap", ({ detail }) => {
     if (new URL(detail.xhr.responseURL).pathname !== root.dataset.login) return;

@@ -8,9 +8,32 @@
     target.setCustomValidity(target.files.length > most ? tooMany : size > limit ? tooLarge : "");
     if (target.reportValidity()) target.form.requestSubmit();
   });
-  document.addEventListener("htmx:xhr:progress", ({ target, detail }) => {
-    if (target.matches(".upload") && detail.total) target.querySelector("progress").value = detail.loaded / detail.total;
-  });
+
+  // An upload that is cut, refused or stands still keeps its file, and offers to send it again.
+  const STALLED_AFTER = 30_000;
+  let stall;
+  function offerRetry(form, why) {
+    clearTimeout(stall);
+    const offer = form.querySelector("[data-retry]");
+    offer.hidden = !why;
+    offer.querySelector("span").textContent = why;
+  }
+  function advance(form, share) {
+    offerRetry(form, "");
+    form.querySelector("progress").value = share;
+    stall = setTimeout(offerRetry, STALLED_AFTER, form, "The upload has stood still for a while. Wait, or send it again.");
+  }
+  const onUpload = (name, listener) => document.addEventListener(`htmx:${name}`, (event) => {
+    if (!event.target.matches(".upload")) return;
+    event.stopPropagation(); // the form tells of a failure, in place of a toast
+    listener(event.target, event.detail);
+  }, { capture: true });
+  onUpload("beforeSend", (form) => advance(form, 0));
+  onUpload("xhr:progress", (form, { loaded, total }) => total && advance(form, loaded / total));
+  onUpload("sendError", (form) => offerRetry(form, "The upload was cut off, and nothing is imported."));
+  onUpload("responseError", (form, { xhr: { status } }) => offerRetry(form,
+    status === 413 ? "A proxy before Sentinel takes no file this large. Compress it with gzip, or split it." : `The upload failed (error ${status}), and nothing is imported.`,
+  ));
 
   // A preview answers the form as it was when asked. Whatever was typed or ticked since then stays.
   const previewFields = () => document.querySelectorAll("#preview :is(input:not([type=hidden]), select, textarea)");

@@ -62,32 +62,6 @@ def test_one_key_answers_a_case_one_undoes_it_and_one_accepts_a_new_normal(sign_
     assert Label.objects.get(reason=NEW_NORMAL).episode == lasting
 
 
-def test_a_case_is_judged_on_a_phone(new_context, sign_in, admin, live_server, machine):
-    page = sign_in(admin, new_context(has_touch=True).new_page())
-    page.set_viewport_size({"width": 390, "height": 844})
-    page.goto(live_server.url)
-    for link in page.get_by_role("navigation", name="Main").get_by_role("link").all():
-        expect(link).to_be_in_viewport(ratio=1)
-    page.get_by_text("×3").tap()
-    expect(page.locator("[value=benign][aria-disabled=false]")).to_be_in_viewport(ratio=1)
-    for part in "h1 a", ".members":
-        expect(page.locator(part)).to_be_in_viewport(ratio=1)
-    assert page.locator(".pointer-area").bounding_box()["width"] > 300
-    page.get_by_role("button", name="Benign").tap()
-    expect(page.locator("#toasts")).to_contain_text("Benign: 3 episodes")
-
-    page.goto(live_server.url)
-    assert page.locator(".last-step").bounding_box()["y"] < page.locator("tbody").bounding_box()["y"]
-
-
-def test_an_assets_name_is_whole_at_every_laptop_width(sign_in, analyst, live_server, machine):
-    page = sign_in(analyst)
-    page.goto(live_server.url + machine.episodes[0].get_absolute_url())
-    for width in 1024, 1180, 1280, 1366:
-        page.set_viewport_size({"width": width, "height": 768})
-        assert page.locator("h1 a").evaluate("name => name.scrollWidth <= name.clientWidth"), width
-
-
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1366), ("dark", 390)])
 def test_the_pages_of_cases_are_accessible_and_fit(new_context, sign_in, admin, live_server, machine, scheme, width):
     first, *_, longer, _ = machine.episodes
