@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from monitoring import turns
 from monitoring.engine.times import Span, micros
+from monitoring.health import dismissals
 from monitoring.models import Asset, Import
 from monitoring.outages import is_outage
 from monitoring.storage import retention, uploads, withdrawals
@@ -65,6 +66,8 @@ def tidy() -> None:
     for chore in (SessionStore.clear_expired, uploads.sweep, sweep_temporary_files, forget_imports):
         with going_on_after_failure("sessions, files and imports"):
             chore()
+    with going_on_after_failure("dismissed concerns"):
+        dismissals.forget_outdated()
     if settings.RETENTION_DAYS:
         for asset in Asset.objects.exclude(monitor=None):
             with going_on_after_failure(asset):
