@@ -105,12 +105,12 @@ def promote(asset: Asset, pk: int, author: Author) -> Monitor:
         return save_version(version, author, f"Promoted a candidate: {candidate.reason}")
 
 
-@transaction.atomic
 def discard(asset: Asset, pk: int, author: Author) -> None:
-    candidate = waiting_candidate(assets.lock(asset), pk)
-    AuditEntry.record(author, "discarded a candidate", asset, str(candidate))
-    candidate.delete()
-    transaction.on_commit(partial(scoring.delete_model, candidate.model))
+    with transaction.atomic():
+        candidate = waiting_candidate(assets.lock(asset), pk)
+        AuditEntry.record(author, "discarded a candidate", asset, str(candidate))
+        candidate.delete()
+    scoring.delete_model(candidate.model)
 
 
 def roll_back(version: Monitor, author: Author, reason: str) -> Monitor:

@@ -6,15 +6,14 @@ from django.db import transaction
 from django.utils import timezone
 
 from monitoring.engine.times import iso, micros
-from monitoring.models import Asset, AuditEntry, Episode
+from monitoring.models import Asset, AuditEntry
 from monitoring.models.base import Author
 from review import triage
 from review.models import Shelf, Triage
 
 
 def sort_again(asset: Asset) -> None:
-    unreviewed = Triage.objects.filter(asset=asset, state__in=[Triage.State.OPEN, Triage.State.SHELVED])
-    triage.refresh_where(asset, Episode.objects.filter(pk__in=unreviewed.values("pk")))
+    triage.refresh_states(asset, Triage.State.OPEN, Triage.State.SHELVED)
 
 
 def shelve(asset: Asset, author: Author, reason: str, until: datetime, signal: str = "") -> Shelf:

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q, QuerySet, prefetch_related_objects
+from django.db.models import Q, prefetch_related_objects
 from django.dispatch import receiver
 from django.utils import timezone
 
@@ -25,6 +25,7 @@ from review.overlaps import Occupied
 
 BATCH = 500
 RECONSIDERED = 300  # of the latest open episodes, after a verdict. Older ones simply stay open
+BY_THE_CLOCK = Triage.State.SHELVED, Triage.State.REVIEWED
 DERIVED = [
     *("state", "verdict", "disputed", "returned", "queued_at", "first_reviewed_at", "wakes_at"),
     *("start", "severity", "top_signal", "words", "case", "comparison", "spot_check"),
@@ -122,13 +123,17 @@ def refresh(episodes: Sequence[Episode], news: bool = True) -> None:
             refresh_batch(episodes[first : first + BATCH], policy, news)
 
 
-def refresh_where(asset: Asset, episodes: QuerySet[Episode], news: bool = False) -> None:
-    """In turns, since there may be very many."""
-    keys = list(episodes.filter(asset=asset).order_by("start").values_list("pk", flat=True))
+def refresh_in_turns(asset: Asset, keys: Sequence[int], news: bool = False) -> None:
+    """For any number of an asset's episodes, in order of time."""
     for part in turns.of(keys, turns.EPISODES):
         with transaction.atomic():
             assets.lock(asset)
             refresh(list(Episode.objects.filter(pk__in=part)), news)
+
+
+def refresh_states(asset: Asset, *states: str) -> None:
+    rows = Triage.objects.filter(asset=asset, state__in=states).order_by("start")
+    refresh_in_turns(asset, list(rows.values_list("pk", flat=True)))
 
 
 def reconsider(asset_ids: Collection[int], taught: Sequence[Label] | None = None, repeats_too: bool = True) -> None:
@@ -143,7 +148,9 @@ def reconsider(asset_ids: Collection[int], taught: Sequence[Label] | None = None
         names = {signal for shape in like for signal, *_ in shape.departures}
         unlabelled = unlabelled.filter(top_signal__in=names)
         held = held.filter(Q(top_signal__in=names) | Q(case__in=cases))
-    found = Episode.objects.filter(pk__in=unlabelled.values("pk").union(held.values("pk"), all=True))
+    if len(at_once := list(held.order_by("-start").values_list("pk", flat=True)[:RECONSIDERED])) == RECONSIDERED:
+        held.update(wakes_at=timezone.now())  # too many for one transaction, so the others are left to `wake`
+    found = Episode.objects.filter(pk__in=[*unlabelled.values_list("pk", flat=True), *at_once])
     pks = [
         episode.pk
         for episode in found.only("start", "end", "kind", "peak_intensity", "profile").order_by("start")
@@ -165,11 +172,19 @@ def follow_the_worker(asset: Asset, episodes: list[Episode], **kwargs: Any) -> N
     refresh(episodes)
 
 
-def wake() -> None:
+def wake(states: Sequence[str] = BY_THE_CLOCK, most: int | None = RECONSIDERED) -> None:
     """Bring back what was shelved or put off until now. Whatever reads the queue calls this first."""
-    due = Triage.objects.filter(state__in=Triage.State.values, wakes_at__lte=timezone.now())  # for the index
-    for asset_id in set(due.values_list("asset_id", flat=True)):
-        refresh_where(Asset(pk=asset_id), Episode.objects.filter(pk__in=due.values("pk")), news=True)
+    due = Triage.objects.filter(state__in=states, wakes_at__lte=timezone.now())
+    by_asset = defaultdict(list)
+    for asset_id, pk in due.order_by("start").values_list("asset", "pk")[:most]:
+        by_asset[asset_id].append(pk)
+    for asset_id, keys in by_asset.items():
+        refresh_in_turns(Asset(pk=asset_id), keys, news=True)
+
+
+def wake_all() -> None:
+    """Also what was too much for a request."""
+    wake(Triage.State.values, most=None)
 
 
 @transaction.atomic
@@ -204,6 +219,7 @@ def set_holding_back(hold_back: bool, author: Author) -> None:
             CasePolicy.objects.update(hold_back=hold_back)
             AuditEntry.record(author, "changed holding back", "all assets", "on" if hold_back else "off")
     for asset in Asset.objects.filter(pk__in=Label.objects.values("asset")):
-        with transaction.atomic():
-            assets.lock(asset)
-            reconsider([asset.pk])
+        unlabelled = Triage.objects.filter(asset=asset, state=Triage.State.OPEN, first_reviewed_at=None)
+        latest = list(unlabelled.order_by("-start").values_list("pk", flat=True)[:RECONSIDERED])
+        refresh_states(asset, Triage.State.TRACKED, Triage.State.REPEAT)
+        refresh_in_turns(asset, latest[::-1])

@@ -17,6 +17,7 @@ from kombu.exceptions import ChannelError
 from monitoring import assets, leases
 from monitoring.models import Asset, FleetJob, Job
 from monitoring.work import worker
+from review import triage
 from review.notifications.delivery import deliver_due
 from review.notifications.posting import post_problems, post_summaries
 from sentinel import demo, housekeeping, tasks
@@ -65,7 +66,7 @@ def wake_quiet_feeds() -> None:
 # Seconds between two runs, by the queue whose process runs it. What may take long keeps away from scoring.
 CHORES: dict[str, dict[Callable[[], object], float]] = {
     "scoring": {sweep_scoring: SWEEP, wake_quiet_feeds: 1, deliver_due: 1, demo.play: 5},
-    "jobs": {sweep_jobs: SWEEP, post_problems: 15, post_summaries: 15, housekeeping.tidy: 3600},
+    "jobs": {sweep_jobs: SWEEP, triage.wake_all: 1, post_problems: 15, post_summaries: 15, housekeeping.tidy: 3600},
 }
 
 

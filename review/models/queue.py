@@ -47,7 +47,7 @@ class Triage(models.Model):
     assignee = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", db_index=False)
     queued_at = models.DateTimeField(default=timezone.now)  # when it arrived, or last came back by itself
     first_reviewed_at = models.DateTimeField(null=True)
-    wakes_at = models.DateTimeField(null=True)  # when the clock alone will change its state
+    wakes_at = models.DateTimeField(null=True)  # when the clock alone will change its state; see `triage.wake`
 
     case = models.ForeignKey(Case, models.PROTECT, related_name="members", db_index=False)
     leads = models.BooleanField(default=False)  # the most severe open member of its case, which stands for it

@@ -143,4 +143,4 @@ def test_a_withdrawal_deletes_a_few_chunks_at_a_time_after_it_counts(db, monkeyp
 
     with connection.execute_wrapper(watch):
         withdrawals.withdraw(asset.imports.get(), None)
-    assert max(deletions) == (turns.CHUNKS, 1, 0) and not ReadingChunk.objects.exists()
+    assert max(deletions) == (turns.CHUNKS, 2, 0) and not ReadingChunk.objects.exists()

@@ -75,7 +75,8 @@ def test_promoting_gives_the_episodes_that_were_compared_and_keeps_the_rest(clie
     client.post(url := f"{ROOT}models/{comparison.waiting.pk}/promote/")
     worker.finish(asset)
     assert asset.monitor.model == candidate.monitor.model
-    assert sorted(episode.detected for episode in ranked(asset)) == [earliest.detected, *candidate.episodes]
+    stored = sorted(episode.detected[:8] for episode in ranked(asset))  # the other fields are not kept
+    assert stored == [each[:8] for each in (earliest.detected, *candidate.episodes)]
     assert Label.objects.current().count() == 1 and triage(earliest).verdict == "confirmed"
     assert "already been promoted" in client.post(url, follow=True).text
 

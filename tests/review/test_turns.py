@@ -1,0 +1,96 @@
+"""However much an action changes, each transaction writes little, so that feeds and verdicts go on."""
+
+from collections import Counter
+from contextlib import contextmanager
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+from django.utils import timezone
+
+from monitoring import assets, groups, maintenance, turns
+from monitoring.engine.settings import Target
+from monitoring.engine.times import HOUR, moment
+from monitoring.models import Asset, Group, ReadingChunk
+from monitoring.readers import Report
+from monitoring.storage import imports
+from monitoring.work import worker
+from review import labels, shelves, triage
+from review.models import Triage
+from tests import plants
+from tests.desk import add_copies, configure, label, ranked, send
+
+TURN = 5
+
+
+@pytest.fixture(autouse=True)
+def short_turns(monkeypatch):
+    monkeypatch.setattr("monitoring.engine.frame.PART_ROWS", 30)
+    monkeypatch.setattr(turns, "EPISODES", TURN)
+    monkeypatch.setattr(turns, "CHUNKS", TURN)
+
+
+@contextmanager
+def in_turns(table, statement):
+    """Much is written to the table, and little of it in any one transaction. In a test those are savepoints."""
+    rows = Counter()
+
+    def watch(execute, sql, params, many, context):
+        result = execute(sql, params, many, context)
+        if sql.startswith(f'{statement} "{table}"'):
+            written = sql.count("), (") + 1 if statement == "INSERT INTO" else context["cursor"].rowcount
+            rows[next(filter(None, connection.savepoint_ids))] += written
+        return result
+
+    with connection.execute_wrapper(watch):
+        yield
+    assert max(rows.values()) <= TURN and rows.total() > 2 * TURN
+
+
+def test_a_low_threshold_and_then_maintenance_save_their_episodes_in_turns(asset, admin):
+    with in_turns("monitoring_episode", "INSERT INTO"):
+        configure(asset, Target("percentile", 70), persistence=1, cooldown=0, closing=1)
+    with in_turns("monitoring_episode", "INSERT INTO"):
+        maintenance.add(asset, admin, moment(plants.START), timezone.now(), "Overhaul")
+        worker.finish(asset)
+
+
+def test_a_shelf_takes_its_episodes_in_turns(asset, admin):
+    add_copies(ranked(asset)[0], 20)
+    with in_turns("review_triage", "INSERT INTO"):
+        shelves.shelve(asset, admin, "Overhaul", timezone.now() + timedelta(days=1))
+    assert not Triage.objects.filter(state="open")
+
+
+def test_a_rewind_deletes_what_it_replaces_in_turns(asset):
+    late = plants.readings(seed=1).between(plants.START + 49 * HOUR, plants.START + 50 * HOUR)
+    with in_turns("monitoring_windowchunk", "DELETE FROM"):
+        send(asset, late)
+
+
+def test_an_asset_is_deleted_in_turns(db, admin):
+    asset, _ = assets.get_or_create("false start", awaits_person=True)
+    imports.store_batch(asset, plants.readings(12), Report())
+    with in_turns("monitoring_readingchunk", "DELETE FROM"):
+        assets.delete(asset, admin)
+    assert not Asset.objects.exists() and not ReadingChunk.objects.exists()
+
+
+def test_a_groups_cut_takes_as_few_statements_for_many_assets(db, admin, django_assert_max_num_queries):
+    group = Group.objects.create(name="South")
+    Asset.objects.bulk_create(Asset(slug=f"pump-{number}", group=group) for number in range(50))
+    with django_assert_max_num_queries(8):
+        groups.set_cut(group, 30, admin, "Too many")
+    assert worker.behind().count() == 50
+
+
+def test_an_undo_frees_the_latest_repeats_at_once_and_the_others_soon_after(asset, analyst, monkeypatch):
+    monkeypatch.setattr(triage, "RECONSIDERED", TURN)
+    label(first := ranked(asset)[0], analyst, "benign")
+    add_copies(first, 8)
+    repeats = Triage.objects.filter(state="repeat")
+    assert repeats.count() == 8
+    labels.undo(analyst)
+    assert repeats.count() == 8 - TURN
+    triage.wake_all()
+    assert not repeats.exists() and not Triage.objects.exclude(wakes_at=None)
