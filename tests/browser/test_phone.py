@@ -84,5 +84,8 @@ def test_the_queue_is_filtered_judged_and_undone_by_touch(phone, sign_in, admin,
     expect(phone.locator("tbody tr")).to_have_count(1)
     assert Label.objects.current().get().episode == machine.episodes[-1]
     assert phone.locator(".last-step").bounding_box()["y"] < phone.locator("tbody").bounding_box()["y"]
+    place = phone.locator("tbody").bounding_box()
+    phone.locator("td.pick").tap()
+    assert phone.locator("tbody").bounding_box() == place
     phone.get_by_role("button", name="Undo").tap()
     expect(phone.locator("tbody tr")).to_have_count(2)
