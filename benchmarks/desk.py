@@ -87,7 +87,7 @@ def multiply(label: Any, first_pk: int, count: int) -> None:
     episode, row = label.episode, Triage.objects.get(pk=label.episode_id)
     copies, cases, rows, labels = copies_of(episode, first_pk, count), [], [], []
     for index, (pk, times, severity) in enumerate(copies):
-        place = {"episode_id": pk, "severity": severity, "start": times["start"], "case_id": pk}
+        place = {"episode_id": pk, "severity": severity, "rank": severity, "start": times["start"], "case_id": pk}
         unlabelled = place | {"verdict": "", "first_reviewed_at": None}
         if index % 10 < 4:
             leads = severity > copies[index ^ 1][2]
@@ -158,7 +158,7 @@ def requests() -> dict[str, Callable[[], Any]]:
 
     client = Client(headers={"Host": "localhost"})
     client.force_login(User.objects.get())
-    waiting = Triage.objects.to_review().order_by("severity").values_list("pk", flat=True)
+    waiting = Triage.objects.to_review().order_by("rank").values_list("pk", flat=True)
     middle = waiting[waiting.count() // 2]
     urls = {name: f"/?{query.format(middle=middle)}" for name, query in QUERIES.items()} | PAGES
     last = Triage.objects.latest("start").start

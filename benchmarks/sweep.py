@@ -112,6 +112,7 @@ def measure_fleet(size: int, episodes: int) -> Iterator[tuple[str, float]]:
                 asset=asset,
                 start=at,
                 severity=episode.severity,
+                rank=episode.severity,
                 **reviewed if episode.pk % 10 else unreviewed,
             )
             for episode, case in zip(stored, cases, strict=True)

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from monitoring import group_settings, names
 from monitoring.engine.errors import Refusal
-from monitoring.hooks import retirement_changed, work_added
+from monitoring.hooks import criticality_changed, retirement_changed, work_added
 from monitoring.models import Asset, AuditEntry, Group
 from monitoring.models.base import Author
 
@@ -73,6 +73,16 @@ def set_group(asset: Asset, group: Group | None, author: Author) -> None:
         group_settings.hand_down(lock(asset), group)
         touch(asset, all_episodes=True, group=group)
         AuditEntry.record(author, "moved an asset", asset, f"{asset.group or 'no group'} → {group or 'no group'}")
+
+
+@transaction.atomic
+def set_criticality(asset: Asset, criticality: str, author: Author) -> None:
+    asset = lock(asset)
+    if criticality != asset.criticality:
+        AuditEntry.record(author, "changed criticality", asset, f"{asset.criticality} → {criticality}")
+        asset.criticality = criticality
+        asset.save(update_fields=["criticality"])
+        criticality_changed.send(Asset, asset=asset)
 
 
 @transaction.atomic

@@ -17,6 +17,9 @@ caught_up = Signal()
 retirement_changed = Signal()
 """Sent inside the transaction with `asset`, when it has been retired or brought back."""
 
+criticality_changed = Signal()
+"""Sent inside the transaction with `asset`, which is locked and has its new criticality."""
+
 signals_changed = Signal()
 """Sent inside the transaction with `asset`, which is locked, when anything declared about its signals has changed."""
 

@@ -12,7 +12,7 @@ from monitoring.engine.episodes import SEVERITY_BANDS
 from monitoring.models import Asset, Episode, Group, Signal
 from monitoring.models.base import Person
 from review import triage
-from review.models import Label, Triage, Visit
+from review.models import RANK_POINTS, Label, Triage, Visit
 
 PAGE = 50
 MANY = 1000  # counting stops here
@@ -30,7 +30,7 @@ VIEWS = {
     "withdrawn": "Withdrawn",
     "all": "All",
 }
-SORTS = {"": ("severity", True), "newest": ("start", True), "oldest": ("start", False)}  # column, descending
+SORTS = {"": ("rank", True), "newest": ("start", True), "oldest": ("start", False)}  # column, descending
 
 
 @dataclass(frozen=True)
@@ -84,13 +84,13 @@ def leads() -> QuerySet[Triage]:
 
 
 def others_in_case(shown: Sequence[Episode], episodes: QuerySet[Episode]) -> dict[int, list[Episode]]:
-    """For each of these that is to be reviewed, the other such members of its case, the most severe first.
+    """For each of these that is to be reviewed, the other such members of its case, in order of rank.
 
     `episodes` says how much of each to read.
     """
     waiting = {each.triage.case_id: each.pk for each in shown if each.triage.state == Triage.State.OPEN}
     members = Triage.objects.to_review().filter(case__in=waiting).exclude(pk__in=waiting.values())
-    ranked = sorted(members.values_list("severity", "pk", "case"), reverse=True)
+    ranked = sorted(members.values_list("rank", "pk", "case"), reverse=True)
     found = episodes.in_bulk([pk for _, pk, _ in ranked])
     others: dict[int, list[Episode]] = {each.pk: [] for each in shown}
     for _, pk, case in ranked:
@@ -151,7 +151,8 @@ class Queue:
         if wanted.group:
             found &= Q(asset__in=wanted.group.assets.all())
         if wanted.severity:
-            found &= Q(severity__gte=SEVERITY_BANDS[wanted.severity])
+            least = SEVERITY_BANDS[wanted.severity]
+            found &= Q(severity__gte=least, rank__gte=least + min(RANK_POINTS.values()))  # the second for the index
         if wanted.first_day:
             found &= Q(start__gte=wanted.first_day)
         if wanted.last_day:
@@ -161,13 +162,13 @@ class Queue:
         return found
 
     def rows(self, view: str) -> QuerySet[Triage]:
-        """Among those to review, a case has one row: that of its most severe member that the filters leave in."""
+        """Among those to review, a case has one row: that of its highest-ranking member that the filters leave in."""
         if view != "open":
             return self.episodes(view)
         if not self.narrowed:
             return leads()
         members = self.episodes(view)
-        worse = Q(severity__gt=OuterRef("severity")) | Q(severity=OuterRef("severity"), pk__gt=OuterRef("pk"))
+        worse = Q(rank__gt=OuterRef("rank")) | Q(rank=OuterRef("rank"), pk__gt=OuterRef("pk"))
         return members.filter(~Exists(members.filter(worse, case=OuterRef("case"))))
 
     def episodes(self, view: str) -> QuerySet[Triage]:
@@ -188,7 +189,9 @@ class Queue:
     @cached_property
     def some(self) -> list[int]:
         """Ids in no order: all of them, unless there are many. A filter that few pass is then run only once."""
-        return list(self.rows(self.view).values_list("pk", flat=True)[:MANY])
+        rows = self.rows(self.view)
+        rows = rows.order_by("-rank") if self.wanted.severity else rows  # from the end at which most pass
+        return list(rows.values_list("pk", flat=True)[:MANY])
 
     @property
     def count(self) -> int:
@@ -205,7 +208,7 @@ class Queue:
         rows = Triage.objects.filter(pk__in=self.some) if self.count < MANY else self.rows(self.view)
         sign, past, before = ("-", "lte", "gte") if self.descending != backwards else ("", "gte", "lte")
         if row:
-            value = getattr(row, self.column)
+            value = getattr(row.triage, self.column)
             rows = rows.filter(**{f"{self.column}__{past}": value})
             rows = rows.exclude(**{self.column: value, f"pk__{before}": row.pk})
         return list(rows.order_by(f"{sign}{self.column}", f"{sign}pk").values_list("pk", flat=True)[:limit])

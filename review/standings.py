@@ -10,15 +10,15 @@ from django.db.models import Func, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
 from monitoring import codec
-from monitoring.engine.episodes import Curve
+from monitoring.engine.episodes import Curve, Ending, EpisodeKind
 from monitoring.engine.frame import Frame, merge
 from monitoring.engine.times import DAY, Span, micros
 from monitoring.engine.windows import WindowState
 from monitoring.health import problems
-from monitoring.models import Asset, Monitor, ScoreChunk
+from monitoring.models import Asset, Episode, Monitor, ScoreChunk
 from review.cases.rollup import CONFIRMED
 from review.follow_up import UNREPAIRED
-from review.models import Case, Triage
+from review.models import RANK_POINTS, Case, Triage
 from review.queue import MANY
 
 SPARKLINE_STEPS = 48
@@ -32,6 +32,7 @@ class Status(Enum):
     BEHIND = "Worker behind", "bad"
     SILENT = "Feed silent", "bad"
     STALE = "Feed stale", "bad"
+    LIMIT = "Past a limit", "bad"
     ALERT = "In alert", "high"
     UNSCORED = "Not scored", "warn"
     UNTRAINED = "Not trained yet", "info"
@@ -53,6 +54,7 @@ class Standing:
     faults: int = 0  # confirmed cases that are not yet repaired
     open: int = 0  # cases to review; counting stops at MANY
     worst: float = 0
+    past_limit: bool = False  # as of its last reading
     # Known only after `add_recent`:
     recent: Span | None = None
     coverage: float | None = None
@@ -69,6 +71,8 @@ class Standing:
         asset = self.asset
         if self.blind:
             return BLIND[self.problems[0].kind]
+        if self.past_limit and asset.fed_at and not asset.silent:
+            return Status.LIMIT
         if not asset.monitor:
             return Status.UNTRAINED
         if not asset.fed_at:
@@ -78,13 +82,19 @@ class Standing:
         return Status.ALERT if (asset.intensity or 0) > asset.monitor.rules.threshold else Status.WATCHING
 
     @property
-    def current(self) -> bool:
-        """Whether the asset's last intensity still holds."""
-        return self.status in (Status.ALERT, Status.WATCHING)
+    def in_alert(self) -> bool:
+        return self.status in (Status.LIMIT, Status.ALERT)
 
     @property
-    def urgency(self) -> tuple[bool, bool, bool, float, bool]:
-        return self.blind, self.status is Status.ALERT, bool(self.faults), self.worst, bool(self.problems)
+    def current(self) -> bool:
+        """Whether the asset's last intensity still holds."""
+        scored = self.asset.intensity is not None and self.last_state == WindowState.SCORED
+        return self.status in (Status.ALERT, Status.WATCHING) or (self.status is Status.LIMIT and scored)
+
+    @property
+    def urgency(self) -> tuple[bool, bool, bool, bool, float, bool]:
+        rank = self.worst + RANK_POINTS[self.asset.criticality]
+        return self.blind, self.in_alert, bool(self.faults), bool(self.open), rank, bool(self.problems)
 
 
 def standings(assets: QuerySet[Asset]) -> list[Standing]:
@@ -97,13 +107,15 @@ def standings(assets: QuerySet[Asset]) -> list[Standing]:
     counted = Case.objects.filter(pk__in=cases[:MANY]).values(count=Func("pk", function="COUNT"))
     rows = assets.select_related("group", "monitor").defer("read_options", "first_settings", "monitor__target_json")
     annotated = rows.annotate(
-        cases=Subquery(counted), worst=Subquery(waiting.order_by("-severity").values("severity")[:1])
+        cases=Subquery(counted), worst=Subquery(waiting.order_by("-rank").values("severity")[:1])
     )
     unrepaired = Case.objects.filter(fault__in=UNREPAIRED)
     faulty = Triage.objects.filter(CONFIRMED, case__in=unrepaired).values_list("asset", "case")
     faults = Counter(asset for asset, _ in set(faulty))
+    breaches = Episode.objects.filter(kind=EpisodeKind.LIMIT, ending=Ending.ONGOING, withdrawn=False, muted="")
+    past_limit = set(breaches.filter(asset__in=assets.filter(has_limits=True)).values_list("asset", flat=True))
     unsorted = (
-        Standing(asset, found[asset.pk], faults[asset.pk], 0 if asset.retired_at else asset.cases, asset.worst or 0)
+        Standing(asset, found[asset.pk], faults[asset.pk], 0 if asset.retired_at else asset.cases, asset.worst or 0, asset.pk in past_limit)
         for asset in annotated
     )
     return sorted(unsorted, key=lambda standing: standing.urgency, reverse=True)

@@ -6,13 +6,13 @@ from datetime import datetime
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q, QuerySet, prefetch_related_objects
+from django.db.models import F, Q, QuerySet, prefetch_related_objects
 from django.dispatch import receiver
 from django.utils import timezone
 
 from monitoring import assets
 from monitoring.engine.episodes import EpisodeKind
-from monitoring.hooks import episodes_changed, retirement_changed
+from monitoring.hooks import criticality_changed, episodes_changed, retirement_changed
 from monitoring.models import Asset, AuditEntry, Episode
 from monitoring.models.base import Author, Person
 from review import coverage
@@ -20,14 +20,14 @@ from review.cases.likeness import Shape
 from review.cases.precedents import shape_of
 from review.cases.rollup import choose_leads, roll_up
 from review.cases.sorting import Sorter
-from review.models import Case, CasePolicy, Label, Shelf, Triage, Verdict
+from review.models import RANK_POINTS, Case, CasePolicy, Label, Shelf, Triage, Verdict
 from review.overlaps import Occupied
 
 BATCH = 500
 RECONSIDERED = 300  # of the latest open episodes, after a verdict. Older ones simply stay open
 DERIVED = [
     *("state", "verdict", "disputed", "returned", "queued_at", "first_reviewed_at", "wakes_at"),
-    *("start", "severity", "top_signal", "words", "case", "comparison", "spot_check"),
+    *("start", "severity", "rank", "top_signal", "words", "case", "comparison", "spot_check"),
 ]
 
 
@@ -89,6 +89,7 @@ def lock_assets(asset_ids: Collection[int]) -> None:
 def refresh_batch(episodes: Sequence[Episode], policy: CasePolicy, news: bool) -> None:
     now, asset_ids = timezone.now(), {episode.asset_id for episode in episodes}
     shelves = list(Shelf.objects.active().filter(asset__in=asset_ids))
+    criticalities = dict(Asset.objects.filter(pk__in=asset_ids).values_list("pk", "criticality"))
     labels = defaultdict(list)
     for label in Occupied(episodes).among(Label.objects.given()):
         labels[label.asset_id].append(label)
@@ -100,6 +101,7 @@ def refresh_batch(episodes: Sequence[Episode], policy: CasePolicy, news: bool) -
         before = stored.get(episode.pk)
         parts = coverage.within(labelled[episode.asset_id][episode.track], episode.span)
         row = row_for(episode, before, parts, shelves, now)
+        row.rank = row.severity + RANK_POINTS[criticalities[episode.asset_id]]
         if row.state == Triage.State.OPEN and not row.first_reviewed_at:
             sorters[episode.asset_id].sort(row, episode, before)
         if row.case_id is None:
@@ -151,9 +153,15 @@ def reconsider(asset_ids: Collection[int], taught: Sequence[Label] | None = None
 
 
 @receiver(retirement_changed)
-def lead_with_assets_in_service(asset: Asset, **kwargs: Any) -> None:
+def choose_leads_again(asset: Asset, **kwargs: Any) -> None:
     CasePolicy.locked()
     choose_leads(set(Triage.objects.filter(asset=asset, state=Triage.State.OPEN).values_list("case", flat=True)))
+
+
+@receiver(criticality_changed)
+def rank_again(asset: Asset, **kwargs: Any) -> None:
+    Triage.objects.filter(asset=asset).update(rank=F("severity") + RANK_POINTS[asset.criticality])
+    choose_leads_again(asset)
 
 
 @receiver(episodes_changed)

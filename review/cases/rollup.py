@@ -23,8 +23,8 @@ def roll_up(cases: Collection[int]) -> None:
 
 
 def choose_leads(cases: Collection[int]) -> None:
-    """The queue shows one row for each case: that of its most severe open member."""
-    worst = Triage.objects.to_review().filter(case=OuterRef("pk")).order_by("-severity", "-pk").values("pk")[:1]
+    """The queue shows one row for each case: that of its highest-ranking open member."""
+    worst = Triage.objects.to_review().filter(case=OuterRef("pk")).order_by("-rank", "-pk").values("pk")[:1]
     leads = Case.objects.filter(pk__in=cases).values(lead=Subquery(worst))
     Triage.objects.filter(case__in=cases, leads=True).update(leads=False)
     Triage.objects.filter(pk__in=leads).update(leads=True)

@@ -63,7 +63,7 @@ class Sorter:
         self.asset, self.policy, self.batch = asset, policy, batch
         self.sorted: list[Member] = []
         self.repeats: dict[int, int] = {}  # by case
-        self.leads: dict[int, list[Member]] = {}  # the most severe member outside the batch, if any, by case
+        self.leads: dict[int, list[Member]] = {}  # the highest-ranking member outside the batch, if any, by case
         self.sizes: dict[int, int] = {}  # open members, by case
 
     @cached_property
@@ -125,7 +125,7 @@ class Sorter:
     def candidates(self, episode: Episode, present: int | None) -> list[Member]:
         """Open episodes on its own asset, in its present case, and at the same time on other assets."""
         found = [*self.sorted[-CANDIDATES:], *self.stored]
-        others = foldable().exclude(pk__in=self.batch).order_by("-severity")
+        others = foldable().exclude(pk__in=self.batch).order_by("-rank")
         if present:
             if present not in self.leads:
                 self.leads[present] = members(others.filter(case=present)[:1])

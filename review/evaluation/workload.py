@@ -8,6 +8,7 @@ from django.db.models import Sum
 
 from monitoring import tenures
 from monitoring.engine import thresholds
+from monitoring.engine.episodes import EpisodeKind
 from monitoring.engine.times import DAY, Mask, Span
 from monitoring.models import Episode, Group, Monitor, ScoreChunk
 from review.models import Verdict
@@ -51,6 +52,7 @@ class Workload:
         self.days = np.array([days_scored(member, stored) for member in self.members])
         place = {member.asset_id: index for index, member in enumerate(self.members)}
         found = Episode.objects.filter(asset__in=place, withdrawn=False).exclude(muted=Episode.Muted.MAINTENANCE)
+        found = found.exclude(kind=EpisodeKind.LIMIT)  # no cut reaches them
         rows = found.order_by("-severity").values_list("pk", "severity", "triage__verdict", "asset")
         table = np.array(
             [(pk, severity, verdict == Verdict.CONFIRMED, place[asset]) for pk, severity, verdict, asset in rows],

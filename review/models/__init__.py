@@ -1,9 +1,10 @@
 from review.models.cases import Case, CaseNote, CasePolicy, NewNormal
 from review.models.labels import MAX_NOTE, MAX_SECONDS, NEW_NORMAL, Label, ReasonList, Verdict
 from review.models.notifications import Destination, Notification
-from review.models.queue import Shelf, Triage, Visit
+from review.models.queue import RANK_POINTS, Shelf, Triage, Visit
 
 __all__ = [
+    "RANK_POINTS",
     "MAX_NOTE",
     "MAX_SECONDS",
     "NEW_NORMAL",

@@ -13,6 +13,9 @@ from monitoring.models.base import author_field
 from review.models.cases import Case
 from review.models.labels import Verdict
 
+# What an asset's criticality adds to its episodes' severity in the queue's order: about one band.
+RANK_POINTS: dict[str, int] = {Asset.Criticality.LOW: -15, Asset.Criticality.NORMAL: 0, Asset.Criticality.HIGH: 15}
+
 
 class TriageQuerySet(models.QuerySet):
     def to_review(self) -> Self:
@@ -50,7 +53,7 @@ class Triage(models.Model):
     wakes_at = models.DateTimeField(null=True)  # when the clock alone will change its state
 
     case = models.ForeignKey(Case, models.PROTECT, related_name="members", db_index=False)
-    leads = models.BooleanField(default=False)  # the most severe open member of its case, which stands for it
+    leads = models.BooleanField(default=False)  # the highest-ranking open member of its case, which stands for it
     comparison = models.JSONField(null=True)  # with the verdicts on episodes like it; see `cases.precedents`
     spot_check = models.BooleanField(default=False)  # a repeat that was sent to the queue all the same
     taken_out = models.BooleanField(default=False)  # of its case by a person, so it is never folded or held back
@@ -58,6 +61,7 @@ class Triage(models.Model):
     asset = models.ForeignKey(Asset, models.PROTECT, related_name="+", db_index=False)
     start = models.DateTimeField()
     severity = models.FloatField()
+    rank = models.FloatField()  # the severity, with RANK_POINTS
     top_signal = models.CharField(max_length=300, blank=True)
     words = models.TextField(blank=True)  # for search, case-folded
 
@@ -65,23 +69,23 @@ class Triage(models.Model):
 
     class Meta:
         indexes = [
-            models.Index(fields=["state", "severity", "episode"], name="queue_by_rank"),
+            models.Index(fields=["state", "rank", "episode", "severity"], name="queue_by_rank"),
             models.Index(fields=["state", "start", "episode"], name="queue_by_time"),
             models.Index(fields=["state", "queued_at"], name="queue_arrivals"),
-            models.Index(fields=["asset", "state", "severity", "episode"], name="asset_queue_by_rank"),
+            models.Index(fields=["asset", "state", "rank", "episode", "severity"], name="asset_queue_by_rank"),
             models.Index(fields=["asset", "state", "start", "episode"], name="asset_queue_by_time"),
-            models.Index(fields=["severity", "episode"], name="all_by_rank"),
+            models.Index(fields=["rank", "episode", "severity"], name="all_by_rank"),
             models.Index(fields=["start", "episode"], name="all_by_time"),
             models.Index(
-                fields=["assignee", "state", "severity"], condition=Q(assignee__isnull=False), name="assigned"
+                fields=["assignee", "state", "rank"], condition=Q(assignee__isnull=False), name="assigned"
             ),
             models.Index(fields=["episode"], condition=Q(disputed=True), name="disagreements"),
             models.Index(fields=["state", "wakes_at"], condition=Q(wakes_at__isnull=False), name="next_to_wake"),
             models.Index(fields=["asset", "state", "top_signal", "start"], name="seen_before"),
-            models.Index(fields=["case", "state", "severity", "episode"], name="case_members"),
+            models.Index(fields=["case", "state", "rank", "episode"], name="case_members"),
             models.Index(fields=["asset", "state", "case"], name="asset_cases"),
             models.Index(fields=["case"], condition=Q(leads=True), name="lead_of_case"),
-            models.Index(fields=["severity", "episode"], condition=Q(leads=True), name="cases_by_rank"),
+            models.Index(fields=["rank", "episode", "severity"], condition=Q(leads=True), name="cases_by_rank"),
             models.Index(fields=["start", "episode"], condition=Q(leads=True), name="cases_by_time"),
             models.Index(fields=["start"], condition=Q(spot_check=True), name="spot_checks"),
             models.Index(fields=["case"], condition=Q(verdict="confirmed"), name="confirmed_cases"),

@@ -19,6 +19,7 @@ def instant(time: datetime | None) -> str | None:
 def of_assets(assets: Iterable[Asset]) -> list[Fields]:
     return [
         {"slug": each.slug, "name": each.name, "group": each.group and each.group.name, "simulated": each.simulated}
+        | {"criticality": each.criticality}
         for each in dict.fromkeys(assets)
     ]
 

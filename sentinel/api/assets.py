@@ -9,10 +9,12 @@ from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import Field, Query, Router, Schema
 
-from monitoring import names, readiness
+from monitoring import assets, names, readiness
 from monitoring.health import problems
 from monitoring.models import Asset, Job
+from sentinel.api.auth import Bearer
 from sentinel.api.schemas import REFUSALS, Paging
+from sentinel.pages.base import Request
 
 router = Router(tags=["assets"])
 
@@ -33,6 +35,7 @@ class AssetOut(Schema):
     slug: str
     name: str
     group: str | None = Field(None, alias="group.name")
+    criticality: Asset.Criticality
     simulated: bool
     retired_at: datetime | None
     readings: int = Field(description="Distinct timestamps stored.")
@@ -53,6 +56,12 @@ class AssetOut(Schema):
     def resolve_needs(asset: Asset) -> dict[str, Any] | None:
         needs = None if asset.monitor else readiness.still_needs(asset)
         return dict(zip(("progress", "lacking"), needs, strict=True)) if needs else None
+
+
+class AssetIn(Schema):
+    model_config = {"extra": "forbid"}
+
+    criticality: Asset.Criticality
 
 
 class AssetPage(Schema):
@@ -87,3 +96,9 @@ def get_asset(request: HttpRequest, slug: str) -> Asset:
     """By its slug, or by any name under which it takes readings."""
     asset = names.fed_as(slug)
     return with_problems([get_object_or_404(described(), pk=asset.pk if asset else None)])[0]
+
+
+@router.patch("/assets/{slug}", response={200: AssetOut} | REFUSALS, auth=Bearer("sentinel.administer"))
+def change_asset(request: Request, slug: str, given: AssetIn) -> Asset:
+    assets.set_criticality(get_asset(request, slug), given.criticality.value, request.user)
+    return get_asset(request, slug)

@@ -26,7 +26,7 @@ class CaseRow(Schema):
     id: int
     severity: float = Field(description="Of its most severe episode to review.")
     assets: list[str]
-    episodes: list[EpisodeOut] = Field(description="Those to review, the most severe first.")
+    episodes: list[EpisodeOut] = Field(description="Those to review, in order of rank.")
 
 
 class CasePage(Schema):
@@ -60,7 +60,7 @@ def list_cases(request: Request, wanted: Query[QueueFilter]) -> dict[str, Any]:
     pks = list(rows.order_by(*queue.order).values_list("pk", flat=True)[wanted.offset : wanted.offset + wanted.limit])
     found = episodes().in_bulk(pks)
     others = others_in_case(list(found.values()), episodes())
-    ranked = [sorted([found[pk], *others[pk]], key=lambda each: -each.severity) for pk in pks]
+    ranked = [sorted([found[pk], *others[pk]], key=lambda each: -each.triage.rank) for pk in pks]
     return {"items": [row(members[0].triage.case_id, members) for members in ranked], "count": rows.count()}
 
 

@@ -10,8 +10,10 @@ from ninja import Field, Query, Router, Schema
 
 from monitoring.engine.episodes import EpisodeKind
 from monitoring.engine.errors import Refusal
+from monitoring.engine.limits import Side
+from monitoring.engine.outlook import Course
 from monitoring.models import Episode, Group
-from review import triage
+from review import outlook, triage
 from review.cases.explanation import explain
 from review.models import Label, Triage, Verdict
 from review.queue import VIEWS, Filters, Queue
@@ -23,6 +25,16 @@ router = Router(tags=["episodes"])
 DAYS = {"first_day", "last_day"}
 
 
+class OutlookOut(Schema):
+    signal: str
+    side: Side
+    limit: float
+    course: Course
+    reached_at: datetime | None = Field(description="At the present rate. Null unless the course is `approaching`.")
+    per_day: float | None = Field(description="How fast the signal's daily extremes move, in its unit.")
+    text: str
+
+
 class EpisodeOut(Schema):
     id: int
     asset: str = Field(alias="asset.slug")
@@ -32,7 +44,7 @@ class EpisodeOut(Schema):
     peak_intensity: float
     top_signals: list[str]
     label: Verdict | None = Field(description="Null until labels cover the episode; unclear if reviewers disagree.")
-    severity: float = Field(description="What episodes rank by.")
+    severity: float = Field(description="What episodes rank by, with their asset's criticality.")
     signal_state: str
     review_state: Triage.State = Field(alias="triage.state")
     disputed: bool = Field(alias="triage.disputed")
@@ -44,6 +56,13 @@ class EpisodeOut(Schema):
     comparison: str = Field(description="How it compares with the judged episodes like it, if there are any.")
     outside_id: str = Field(description="The source's own id for an outside episode.")
     note: str = Field(description="What the source said of an outside episode.")
+
+    rank: float = Field(alias="triage.rank", description="The severity, and points for the asset's criticality.")
+    outlook: OutlookOut | None = Field(description="Of an ongoing trend in a signal that has a limit.")
+
+    @staticmethod
+    def resolve_outlook(episode: Episode) -> dict[str, Any] | None:
+        return outlook.fields(found) if (found := outlook.of(episode)) else None
 
     @staticmethod
     def resolve_comparison(episode: Episode) -> str:
@@ -68,7 +87,7 @@ class QueueFilter(Paging):
     severity: Literal["", "low", "medium", "high", "critical"] = Field("", description="The lowest band.")
     verdict: Verdict | None = None
     kind: EpisodeKind | None = None
-    sort: Literal["", "newest", "oldest"] = Field("", description="By default, the most severe first.")
+    sort: Literal["", "newest", "oldest"] = Field("", description="By default, in order of rank.")
     mine: bool = False
     new: bool = Field(False, description="Since your last visit to the queue.")
     first_day: date | None = Field(None, description="In UTC, like `last_day`, and by an episode's start.")

@@ -10,14 +10,14 @@ from django.views.decorators.http import require_safe
 from monitoring.models import Asset, Group
 from review import triage
 from review.models import Shelf
-from review.standings import Standing, Status, add_recent, cases_to_review, standings
+from review.standings import Standing, add_recent, cases_to_review, standings
 from sentinel.pages.base import Request, may_read, page_of
 
 PAGE = 50
 FILTERS: dict[str, Callable[[Standing], bool]] = {
     "all": lambda row: True,
     "blind": lambda row: row.blind,
-    "alert": lambda row: row.status is Status.ALERT,
+    "alert": lambda row: row.in_alert,
     "open": lambda row: row.open > 0,
     "faults": lambda row: row.faults > 0,
     "signals": lambda row: any(problem.signal for problem in row.problems),

@@ -1,11 +1,11 @@
-"""One sentence on where an episode ranks, and why."""
+"""Where an episode ranks, and why."""
 
 import numpy as np
 from django.contrib.humanize.templatetags.humanize import ordinal
 
 from monitoring.engine.episodes import EpisodeKind, severity
 from monitoring.models import Episode
-from review.models import Triage
+from review.models import RANK_POINTS, Triage
 from review.wording import duration, number
 
 COUNTED = 100  # below this place, the exact one says little and costs more to count
@@ -13,13 +13,21 @@ LENGTH_COUNTS = 8  # points of severity
 
 
 def rank_reason(episode: Episode) -> str:
-    worse = Triage.objects.filter(severity__gt=episode.severity).exclude(state=Triage.State.WITHDRAWN)
+    points = RANK_POINTS[episode.asset.criticality]
+    if not points or episode.withdrawn:
+        return reason_in_episode(episode)
+    effect = f"adds {points} points" if points > 0 else f"takes {-points} points off"
+    return f"{reason_in_episode(episode)} The asset’s {episode.asset.criticality} criticality {effect}."
+
+
+def reason_in_episode(episode: Episode) -> str:
+    worse = Triage.objects.filter(rank__gt=episode.triage.rank).exclude(state=Triage.State.WITHDRAWN)
     place = worse[:COUNTED].count() + 1
     rank = f"Ranks {ordinal(place)} of all episodes" if place <= COUNTED else f"Ranks below the top {COUNTED}"
     if episode.kind == EpisodeKind.LIMIT:
         if episode.withdrawn:
             return "No longer ranked: the limit or the readings have changed since."
-        return f"{rank}: a passed limit is critical, and the more so the further and the longer it is passed."
+        return f"{rank}: a passed limit is always critical."
     if not episode.monitor:
         return f"Raised by {episode.source}. {rank}, by the severity that it was given."
     if episode.kind == EpisodeKind.TREND:

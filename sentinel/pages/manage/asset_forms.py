@@ -17,13 +17,23 @@ from sentinel.pages.fields import ZoneField
 DATE_ORDERS = {"": None, "day": True, "month": False}
 
 
+class CriticalityField(forms.ChoiceField):
+    def __init__(self, required: bool = True) -> None:
+        help_text = "How much a failure would cost. It moves the asset’s episodes up or down the queue."
+        super().__init__(choices=Asset.Criticality, initial="normal", required=required, help_text=help_text)
+
+
 class AssetForm(forms.Form):
     name = forms.CharField(label="Asset name", max_length=100)
     group = forms.ModelChoiceField(Group.objects.all(), required=False, empty_label="No group")
+    criticality = CriticalityField(required=False)
 
     def __init__(self, data: Any = None, *, asset: Asset | None = None, initial: Any = None) -> None:
         self.asset = asset
-        super().__init__(data, initial={"name": asset.name, "group": asset.group} if asset else initial)
+        super().__init__(data, initial={name: getattr(asset, name) for name in self.base_fields} if asset else initial)
+
+    def clean_criticality(self) -> str:
+        return self.cleaned_data["criticality"] or self["criticality"].initial
 
     def clean_name(self) -> str:
         name = self.cleaned_data["name"]

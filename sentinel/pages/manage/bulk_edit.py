@@ -23,6 +23,7 @@ from sentinel import refusals
 from sentinel.models import User
 from sentinel.pages.base import Request, may_administer, posted, status
 from sentinel.pages.fields import DurationField, ReasonField
+from sentinel.pages.manage.asset_forms import CriticalityField
 from sentinel.pages.manage.assets import PAGE
 
 PARTS = {
@@ -42,6 +43,10 @@ OUTCOMES = {
 
 class MoveForm(forms.Form):
     group = forms.ModelChoiceField(Group.objects.all(), label="To group", required=False, empty_label="No group")
+
+
+class CriticalityForm(forms.Form):
+    criticality = CriticalityField()
 
 
 class ConfigureForm(forms.Form):
@@ -142,18 +147,23 @@ def change(request: Request) -> HttpResponse:
         messages.warning(request, f"Pick from 1 to {PAGE} assets first.")
         return redirect("manage")
     form, move = ConfigureForm(posted(request, "configure"), picked), MoveForm(posted(request, "move"))
+    rating = CriticalityForm(posted(request, "criticality"))
     if form.is_valid():
         done = report(form.apply(asset, request.user) for asset in picked)
     elif move.is_valid():
         for asset in picked:
             assets.set_group(asset, move.cleaned_data["group"], request.user)
         done = f"{counted(len(picked))} moved."
+    elif rating.is_valid():
+        for asset in picked:
+            assets.set_criticality(asset, rating.cleaned_data["criticality"], request.user)
+        done = f"{counted(len(picked))} set to {rating.cleaned_data['criticality']} criticality."
     elif (action := request.POST.get("form")) in ("retire", "bring-back"):
         for asset in picked:
             assets.set_retired(asset, action == "retire", request.user)
         done = f"{counted(len(picked))} {'retired' if action == 'retire' else 'brought back'}."
     else:
-        context = {"picked": picked, "form": form, "move": move}
-        return render(request, "pages/manage/bulk_edit.html", context, status=status(form, move))
+        context = {"picked": picked, "form": form, "move": move, "rating": rating}
+        return render(request, "pages/manage/bulk_edit.html", context, status=status(form, move, rating))
     messages.success(request, done)
     return redirect("manage")

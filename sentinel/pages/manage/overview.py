@@ -1,4 +1,4 @@
-"""One asset's name and group, what it needs next, and taking it out of service."""
+"""One asset's name, group and criticality, what it needs next, and taking it out of service."""
 
 from django.contrib import messages
 from django.http import HttpResponse
@@ -21,6 +21,7 @@ def overview(request: Request, slug: str) -> HttpResponse:
     if form.is_valid():
         assets.rename(asset, form.cleaned_data["name"], request.user)
         assets.set_group(asset, form.cleaned_data["group"], request.user)
+        assets.set_criticality(asset, form.cleaned_data["criticality"], request.user)
         messages.success(request, "Saved.")
         return redirect(request.path)
     if retrain.is_valid() and asset.monitor:
