@@ -20,6 +20,40 @@ class Outlook(NamedTuple):
     forecast: Forecast
     as_of: int  # the asset's latest reading
 
+    @property
+    def sentence(self) -> str:
+        """“At this rate, Oil temperature reaches its high limit of 95 °C in about 9 days, around 14 March”."""
+        signal, (course, at, _) = self.signal, self.forecast
+        limit = f"its {self.limit.side} limit of {number(self.limit.value, 9)} {signal.unit}".strip()
+        if at is None:
+            return {
+                Course.REACHED: f"{signal} has reached {limit}",
+                Course.LEVEL: f"{signal} shows no clear movement towards {limit}",
+                Course.RECEDING: f"{signal} is moving away from {limit}",
+                Course.UNKNOWN: f"It takes {LEAST_DAYS} recent days of readings to say when {signal} will reach {limit}",
+            }[course]
+        days, date = (at - self.as_of) / DAY, local(at)
+        if course is Course.DISTANT:
+            return f"At this rate, {signal} is more than {roughly(days)} from {limit}"
+        if days < 1:
+            return f"At this rate, {signal} reaches {limit} within a day"
+        around = f"{date.day} {date:%B}" if days < 60 else f"{date:%B %Y}"
+        return f"At this rate, {signal} reaches {limit} in about {roughly(days)}, around {around}"
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """For programs."""
+        course, at, per_day = self.forecast
+        return {
+            "signal": self.signal.name,
+            "side": self.limit.side.value,
+            "limit": self.limit.value,
+            "course": course.value,
+            "reached_at": iso(at) if at and course is Course.APPROACHING else None,
+            "per_day": per_day,
+            "text": self.sentence,
+        }
+
 
 def of(episode: Episode) -> Outlook | None:
     """The most pressing among the limits of its signals. None unless it is an ongoing trend in one that has a limit."""
@@ -52,37 +86,3 @@ def roughly(days: float) -> str:
     if days < 1.5:
         return "a day"
     return f"{days:.0f} days" if days < 14 else f"{days / 7:.0f} weeks" if days < 60 else f"{days / 30:.0f} months"
-
-
-def sentence(outlook: Outlook) -> str:
-    """“At this rate, Oil temperature reaches its high limit of 95 °C in about 9 days, around 14 March”."""
-    signal, (course, at, _) = outlook.signal, outlook.forecast
-    limit = f"its {outlook.limit.side} limit of {number(outlook.limit.value, 9)} {signal.unit}".strip()
-    if at is None:
-        return {
-            Course.REACHED: f"{signal} has reached {limit}",
-            Course.LEVEL: f"{signal} shows no clear movement towards {limit}",
-            Course.RECEDING: f"{signal} is moving away from {limit}",
-            Course.UNKNOWN: f"It takes {LEAST_DAYS} recent days of readings to say when {signal} will reach {limit}",
-        }[course]
-    days, date = (at - outlook.as_of) / DAY, local(at)
-    if course is Course.DISTANT:
-        return f"At this rate, {signal} is more than {roughly(days)} from {limit}"
-    if days < 1:
-        return f"At this rate, {signal} reaches {limit} within a day"
-    around = f"{date.day} {date:%B}" if days < 60 else f"{date:%B %Y}"
-    return f"At this rate, {signal} reaches {limit} in about {roughly(days)}, around {around}"
-
-
-def fields(outlook: Outlook) -> dict[str, Any]:
-    """For programs."""
-    course, at, per_day = outlook.forecast
-    return {
-        "signal": outlook.signal.name,
-        "side": outlook.limit.side.value,
-        "limit": outlook.limit.value,
-        "course": course.value,
-        "reached_at": iso(at) if at and course is Course.APPROACHING else None,
-        "per_day": per_day,
-        "text": sentence(outlook),
-    }

@@ -19,6 +19,7 @@ from monitoring.models import Asset, Episode, Monitor, ScoreChunk
 from review.cases.rollup import CONFIRMED
 from review.follow_up import UNREPAIRED
 from review.models import RANK_POINTS, Case, Triage
+from review.ongoing import episodes_on
 from review.queue import MANY
 
 SPARKLINE_STEPS = 48
@@ -112,8 +113,8 @@ def standings(assets: QuerySet[Asset]) -> list[Standing]:
     unrepaired = Case.objects.filter(fault__in=UNREPAIRED)
     faulty = Triage.objects.filter(CONFIRMED, case__in=unrepaired).values_list("asset", "case")
     faults = Counter(asset for asset, _ in set(faulty))
-    breaches = Episode.objects.filter(kind=EpisodeKind.LIMIT, ending=Ending.ONGOING, withdrawn=False, muted="")
-    past_limit = set(breaches.filter(asset__in=assets.filter(has_limits=True)).values_list("asset", flat=True))
+    breaches = episodes_on(assets.filter(has_limits=True)).filter(kind=EpisodeKind.LIMIT, muted="")
+    past_limit = set(breaches.values_list("asset", flat=True))
     unsorted = (
         Standing(asset, found[asset.pk], faults[asset.pk], 0 if asset.retired_at else asset.cases, asset.worst or 0, asset.pk in past_limit)
         for asset in annotated

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from django.db.models import Count, Exists, Max, OuterRef, QuerySet
 
 from monitoring.engine.episodes import Ending
-from monitoring.episodes import DETECTED
 from monitoring.health import problems
 from monitoring.models import Asset, Episode, Group
 from review import follow_up, triage
 from review.models import Label, Shelf, Triage, Verdict
+from review.ongoing import episodes_on
 
 LISTED = 15  # of each kind; the rest are counted
 HELD = [Triage.State.REPEAT, Triage.State.TRACKED]
@@ -84,11 +84,9 @@ class Summary:
 
     @cached_property
     def ongoing(self) -> Listing:
-        episodes = Episode.objects.filter(asset__in=self.assets.exclude(fed_at=None), kind__in=DETECTED)
-        episodes = episodes.filter(ending=Ending.ONGOING, withdrawn=False, muted="").exclude(
-            triage__state=Triage.State.REPEAT
-        )
-        episodes = episodes.select_related("asset__monitor__model", "triage").order_by("-severity")
+        episodes = episodes_on(self.assets.exclude(fed_at=None)).filter(muted="")
+        episodes = episodes.exclude(triage__state=Triage.State.REPEAT)
+        episodes = episodes.select_related("asset__monitor__model", "triage").order_by("-triage__rank")
         rows = [episode for episode in episodes if episode.signal_state == Ending.ONGOING]
         return Listing(rows[:LISTED], len(rows))
 

@@ -82,6 +82,16 @@ def wander(times: Times, seed: int, channel: int, step: int) -> Floats:
     return before + (after - before) * (rests / step)
 
 
+def weather(times: Times, seed: int) -> Floats:
+    """By how much the air around a compressor warms its oil."""
+    return np.sin(times % DAY / DAY * 2 * np.pi) + 0.3 * wander(times, seed, 101, 20 * MINUTE)
+
+
+def with_ambient_temperature(frame: Frame, seed: int) -> Frame:
+    """A sixteenth signal, which the data set lacks."""
+    return Frame(frame.times, frame.columns | {"ambient_temperature": (18 + 4 * weather(frame.times, seed)).round(1)})
+
+
 def machine(times: Times, seed: int, progress: Callable[[str], Floats]) -> dict[str, Floats]:
     """What perfect sensors would read. `progress` rises from 0 to 1 through each fault of a kind."""
     daytime = np.sin(times % DAY / DAY * 2 * np.pi)
@@ -93,7 +103,7 @@ def machine(times: Times, seed: int, progress: Callable[[str], Floats]) -> dict[
     line = np.where(leak, 7.9, np.interp(phase, [0, LOADED, 1], [CUT_IN, CUT_OUT, CUT_IN]))
     line = np.where(surge, 6.5, line)
     oil = np.where(leak, 76, np.interp(phase, [0, LOADED, IDLING, 1], [62.5, 71, 67, 62.5]))
-    oil += daytime + 0.3 * wander(times, seed, 101, 20 * MINUTE) + seed % 5 - 2
+    oil += weather(times, seed) + seed % 5 - 2
     oil += 40 * progress("fouling cooler") - 15 * (progress("cooler wash") > 0) + 8 * (progress("new thermostat") > 0)
     current = np.where(loaded, 5.5 + 0.35 * (line - CUT_IN), 3.75 * running)
     return {

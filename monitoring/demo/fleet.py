@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from django.db import transaction
 from django.utils import timezone
 
-from monitoring import assets, names
-from monitoring.demo.compressor import SENSORS, SimulatedFault, compressor
+from monitoring import assets, names, signals
+from monitoring.declarations import Edits
+from monitoring.demo.compressor import SENSORS, SimulatedFault, compressor, with_ambient_temperature
 from monitoring.engine.settings import Settings, TrainingSettings
 from monitoring.engine.times import DAY, HOUR, MINUTE, micros, moment
-from monitoring.models import Asset, Group, KnownEvent, Signal
+from monitoring.models import Asset, Group, KnownEvent
 from monitoring.models.base import to_json
 from monitoring.readers import Report
 from monitoring.storage import imports
@@ -17,7 +18,7 @@ from monitoring.storage import imports
 WINDOW, HISTORY, TRAINING = MINUTE, 11 * DAY, 4 * DAY
 
 # Each compressor's past: what happened, how many hours ago, and for how many hours.
-SURGE = ("demand surge", 13, 0.5)  # they all feed one air main
+SURGE = ("demand surge", 90, 0.5)  # they all feed one air main
 FLEET: dict[str, list[tuple[str, int, float]]] = {
     "Demo compressor 1": [("outage", 80, 3), ("blocked drain", 51, 0.7), ("worn motor", 19, 1.5), SURGE],
     "Demo compressor 2": [
@@ -28,6 +29,18 @@ FLEET: dict[str, list[tuple[str, int, float]]] = {
     "Demo compressor 4": [("fouling cooler", 165, 14 * 24), ("outage", 55, 7), SURGE, ("dead sensor", 1, 3)],
     "Demo compressor 5": [("air leak", 140, 1), ("outage", 139, 3), ("new thermostat", 60, 10 * 365 * 24), SURGE],
 }
+# What its engineers know.
+SIGNALS: Edits = {name: {"display_name": sensor.label, "unit": sensor.unit} for name, sensor in SENSORS.items()} | {
+    "ambient_temperature": {"display_name": "Ambient temperature", "unit": "°C", "kind": "driver"},
+    "pressure_drop": {
+        "display_name": "Pressure drop to the reservoir",
+        "unit": "bar",
+        "formula": "line_pressure - reservoir_pressure",
+        "high_limit": 0.5,
+    },
+}
+CRITICAL = "Demo compressor 4"  # whose cooler is fouling
+OIL_LIMIT: Edits = {"oil_temperature": {"high_limit": 105.0}}
 NO_EVENTS = ("outage", "dead sensor", "cooler wash", "new thermostat")  # nothing is wrong with the machine
 # From the start on, the compressors take turns to have one of these.
 COMING = ("air leak", "blocked drain", "worn motor", "low oil", "overheating", "outage", "sensor drift")
@@ -58,7 +71,7 @@ def send(asset: Asset, name: str) -> None:
     after = max(until - HISTORY, micros(asset.last_reading_at) if asset.last_reading_at else 0)
     faults = [*past_faults(asset, name), *coming_faults(asset, number, after, until)]
     if len(frame := compressor(after, until, number, faults)):
-        imports.store_batch(asset, frame, Report())
+        imports.store_batch(asset, with_ambient_temperature(frame, number), Report())
 
 
 def create() -> None:
@@ -72,10 +85,10 @@ def create() -> None:
                 continue
             asset.group, _ = Group.objects.get_or_create(name="Simulated fleet")
             asset.save(update_fields=["group"])
-            Signal.objects.bulk_create(
-                Signal(asset=asset, name=key, display_name=sensor.label, unit=sensor.unit)
-                for key, sensor in SENSORS.items()
-            )
+            signals.write(asset, SIGNALS)
+            if name == CRITICAL:
+                signals.write(asset, OIL_LIMIT)
+                assets.set_criticality(asset, Asset.Criticality.HIGH, None)
             KnownEvent.objects.bulk_create(
                 KnownEvent(asset=asset, name=f"Simulated {kind}", start=moment(start), end=moment(end))
                 for kind, start, end in past_faults(asset, name)

@@ -4,6 +4,10 @@ from django.conf import settings
 from django.db import migrations, models
 
 
+def fill_ranks(apps, schema_editor):
+    apps.get_model("review", "Triage").objects.using(schema_editor.connection.alias).update(rank=models.F("severity"))
+
+
 class Migration(migrations.Migration):
 
     dependencies = [
@@ -43,6 +47,7 @@ class Migration(migrations.Migration):
             field=models.FloatField(default=0),
             preserve_default=False,
         ),
+        migrations.RunPython(fill_ranks, migrations.RunPython.noop),
         migrations.AddIndex(
             model_name='triage',
             index=models.Index(fields=['state', 'rank', 'episode', 'severity'], name='queue_by_rank'),

@@ -11,8 +11,10 @@ from django.conf import settings
 from django.utils import timezone
 
 from monitoring.engine.episodes import Ending, EpisodeKind
+from monitoring.engine.outlook import Course
 from monitoring.health.problems import Problem
 from monitoring.models import Asset, Episode, Signal
+from review import outlook
 from review.cases.explanation import explain
 from review.models import Case, Destination, Label, Notification, Verdict
 from review.notifications import fields, news
@@ -101,33 +103,36 @@ def of_episode(notification: Notification, own: Episode) -> Message:
     episode, topic = episodes[0], Topic(notification.topic)
     signals, row = signals_of(episode.asset), episode.triage
     who, everyone = subject(each.asset for each in episodes)
+    began = episode.raised_at if episode.kind == EpisodeKind.LIMIT else episode.start
     if episode.kind == EpisodeKind.TREND:
         span = ""  # each of its deviations says since when
     elif episode.signal_state == Ending.ONGOING:
-        span = f"Since {since(episode.start)}, ongoing"
+        span = f"Since {since(began)}, ongoing"
     else:
-        span = between(episode.start, episode.end)
+        span = between(began, episode.end) if began < episode.end else f"At {since(began)}"
     evidence = [phrase(each, signals.get(each["signal"])) for each in episode.deviations[:DEVIATIONS]]
+    ahead = outlook.of(episode)
     comparison = explain(row.comparison, signals)
     text = text_of(
         "" if topic == Topic.EPISODE else topic.label,
         everyone,
         span,
         *(evidence or [headline(episode, signals)]),
+        ahead.sentence if ahead and ahead.forecast.course is not Course.UNKNOWN else "",
         comparison,
         follow_up(row.case) if topic in (Topic.TRACKED, Topic.REOPENED) or row.verdict == Verdict.CONFIRMED else "",
     )
     title = f"{who}: {episode.band} {NOUNS[EpisodeKind(episode.kind)]}, severity {int(episode.severity)}"
     if topic in (Topic.TRACKED, Topic.REOPENED):
         title += f", {'in' if topic == Topic.TRACKED else 'reopens'} {row.case}"
-    body = fields.of_episodes(episodes, signals) | {"comparison": comparison}
+    body = fields.of_episodes(episodes, signals) | {"comparison": comparison, "outlook": ahead and ahead.fields}
     return Message(title, text, episode.get_absolute_url(), body)
 
 
 def of_backlog(own: Episode, others: list[Episode]) -> Message:
     episodes = sorted([own, *others], key=lambda each: -each.severity)
     lines = with_rest([one_line(each) for each in episodes[:LISTED]], len(episodes))
-    body = fields.of_episodes(episodes, signals_of(episodes[0].asset)) | {"event": "backlog", "comparison": ""}
+    body = fields.of_episodes(episodes, signals_of(episodes[0].asset)) | {"event": "backlog", "comparison": "", "outlook": None}
     return Message(f"{len(episodes):,} episodes that began earlier are in the queue", text_of(*lines), "/", body)
 
 

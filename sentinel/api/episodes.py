@@ -62,7 +62,7 @@ class EpisodeOut(Schema):
 
     @staticmethod
     def resolve_outlook(episode: Episode) -> dict[str, Any] | None:
-        return outlook.fields(found) if (found := outlook.of(episode)) else None
+        return found.fields if (found := outlook.of(episode)) else None
 
     @staticmethod
     def resolve_comparison(episode: Episode) -> str:

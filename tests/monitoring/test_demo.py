@@ -15,7 +15,7 @@ from monitoring.engine.times import DAY, HOUR, SECOND, moment
 from monitoring.health import problems
 from monitoring.models import Asset, Episode, Import
 from monitoring.work import worker
-from review import follow_up
+from review import follow_up, outlook
 from review.models import Triage
 from sentinel.demo import play
 from sentinel.models import User
@@ -75,7 +75,9 @@ def test_the_demo_fleet_shows_its_faults_and_what_verdicts_do_and_then_opens_an_
     shared = Triage.objects.to_review().values("case").annotate(assets=Count("asset", distinct=True))
     assert max(each["assets"] for each in shared) >= 2
     trend = Episode.objects.get(kind="trend", asset__name="Demo compressor 4", ending="ongoing")
-    assert trend.top_signals[0] == "oil_temperature"
+    assert trend.top_signals[0] == "oil_temperature" and trend.asset.criticality == "high"
+    assert "reaches its high limit of 105 °C in about 4 days" in outlook.of(trend).sentence
+    assert Episode.objects.get(kind="limit").top_signals == ["pressure_drop"]
     assert Asset.objects.get(name="Demo compressor 5").monitor.reason.endswith("accepted by Simulated analyst")
     assert follow_up.open_faults(Asset.objects.all()).get().work_order == "SIMULATED-1"
     simulated = User.objects.get()
