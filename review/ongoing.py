@@ -35,8 +35,8 @@ def episodes_on(assets: QuerySet[Asset]) -> QuerySet[Episode]:
 def situations(assets: QuerySet[Asset]) -> list[Situation]:
     """Live ones first, and then as the queue ranks their episodes."""
     found = defaultdict(list)
-    for asset, *row in episodes_on(assets).values_list("asset", "triage__rank", "pk", "kind"):
-        found[asset].append(row)
+    for asset_id, *row in episodes_on(assets).values_list("asset", "triage__rank", "pk", "kind"):
+        found[asset_id].append(row)
     rows = []
     for pk, asset in Asset.objects.select_related("group").prefetch_related("monitor__model").in_bulk(found).items():
         ranks, episodes, kinds = zip(*sorted(found[pk], reverse=True), strict=True)

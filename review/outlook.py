@@ -30,7 +30,7 @@ class Outlook(NamedTuple):
                 Course.REACHED: f"{signal} has reached {limit}",
                 Course.LEVEL: f"{signal} shows no clear movement towards {limit}",
                 Course.RECEDING: f"{signal} is moving away from {limit}",
-                Course.UNKNOWN: f"It takes {LEAST_DAYS} recent days of readings to say when {signal} will reach {limit}",
+                Course.UNKNOWN: f"It takes {LEAST_DAYS} recent days of readings to say when {signal} reaches {limit}",
             }[course]
         days, date = (at - self.as_of) / DAY, local(at)
         if course is Course.DISTANT:
@@ -79,7 +79,10 @@ def of(episode: Episode) -> Outlook | None:
         behind = rises[outlook.signal.name] != (outlook.limit.side.sign > 0)
         return PRESSING.index(outlook.forecast.course), outlook.forecast.at or END, behind
 
-    return min((Outlook(signal, limit, ahead(limit), now) for signal in limited for limit in signal.declaration.limits), key=urgency)
+    return min(
+        (Outlook(signal, limit, ahead(limit), now) for signal in limited for limit in signal.declaration.limits),
+        key=urgency,
+    )
 
 
 def roughly(days: float) -> str:

@@ -5,6 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from monitoring import signals
+from monitoring.engine.episodes import EpisodeKind
+from monitoring.engine.limits import Limit, Side
+from monitoring.engine.outlook import daily_extremes
+from monitoring.storage import holdings
 from monitoring.engine.features import Feature
 from monitoring.engine.frame import Frame
 from monitoring.engine.times import DAY, micros
@@ -21,7 +25,7 @@ class Recovery(NamedTuple):
     asset: Asset
     signal: Signal
     during: dict[str, Any]  # its deviation in the fault
-    now: float | None  # its median over the last day since the repair; None until enough is scored
+    now: float | None  # over the last day since the repair, its median or for a limit its extreme; None until known
     back: bool
 
 
@@ -47,6 +51,16 @@ def of_signal(asset: Asset, signal: Signal, deviation: dict[str, Any], windows: 
     return Recovery(asset, signal, deviation, None, False)
 
 
+def of_limit(asset: Asset, signal: Signal, deviation: dict[str, Any], repaired_at: int) -> Recovery:
+    """Back means that no reading of the last day has passed the limit. It needs no model."""
+    limit = Limit(signal.spec, Side(deviation["side"]), deviation["limit"], 0)
+    until = micros(asset.last_reading_at) if asset.last_reading_at else repaired_at
+    after = max(repaired_at, until - DAY)
+    days = daily_extremes(holdings.history(asset, after, until, [signal.name]), [limit], after, until)[limit.name]
+    furthest = max((value for _, value in days), key=limit.excess, default=None)
+    return Recovery(asset, signal, deviation, furthest, furthest is not None and limit.excess(furthest) <= 0)
+
+
 def of(fault: ConfirmedCase) -> list[Recovery]:
     """Empty until it is marked repaired."""
     if not fault.case.repaired_at:
@@ -54,7 +68,10 @@ def of(fault: ConfirmedCase) -> list[Recovery]:
     confirmed = sorted((row for row in fault.members if row.verdict == Verdict.CONFIRMED), key=lambda row: row.severity)
     found = []
     for asset, episode in {row.episode.asset: row.episode for row in confirmed}.items():
-        windows = windows_since(asset, micros(fault.case.repaired_at))
-        named = signals.named(asset, episode.top_signals)
-        found += [of_signal(asset, named[each["signal"]], each, windows) for each in episode.deviations[:SIGNALS]]
+        named, repaired_at = signals.named(asset, episode.top_signals), micros(fault.case.repaired_at)
+        if episode.kind == EpisodeKind.LIMIT:
+            found += [of_limit(asset, named[each["signal"]], each, repaired_at) for each in episode.deviations]
+        else:
+            windows = windows_since(asset, repaired_at)
+            found += [of_signal(asset, named[each["signal"]], each, windows) for each in episode.deviations[:SIGNALS]]
     return found

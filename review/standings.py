@@ -10,12 +10,12 @@ from django.db.models import Func, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
 from monitoring import codec
-from monitoring.engine.episodes import Curve, Ending, EpisodeKind
+from monitoring.engine.episodes import Curve, EpisodeKind
 from monitoring.engine.frame import Frame, merge
 from monitoring.engine.times import DAY, Span, micros
 from monitoring.engine.windows import WindowState
 from monitoring.health import problems
-from monitoring.models import Asset, Episode, Monitor, ScoreChunk
+from monitoring.models import Asset, Monitor, ScoreChunk
 from review.cases.rollup import CONFIRMED
 from review.follow_up import UNREPAIRED
 from review.models import RANK_POINTS, Case, Triage
@@ -107,16 +107,21 @@ def standings(assets: QuerySet[Asset]) -> list[Standing]:
     cases = Triage.objects.filter(asset=OuterRef(OuterRef("pk")), state=Triage.State.OPEN).values("case").distinct()
     counted = Case.objects.filter(pk__in=cases[:MANY]).values(count=Func("pk", function="COUNT"))
     rows = assets.select_related("group", "monitor").defer("read_options", "first_settings", "monitor__target_json")
-    annotated = rows.annotate(
-        cases=Subquery(counted), worst=Subquery(waiting.order_by("-rank").values("severity")[:1])
-    )
+    annotated = rows.annotate(cases=Subquery(counted), worst=Subquery(waiting.order_by("-rank").values("severity")[:1]))
     unrepaired = Case.objects.filter(fault__in=UNREPAIRED)
     faulty = Triage.objects.filter(CONFIRMED, case__in=unrepaired).values_list("asset", "case")
     faults = Counter(asset for asset, _ in set(faulty))
     breaches = episodes_on(assets.filter(has_limits=True)).filter(kind=EpisodeKind.LIMIT, muted="")
     past_limit = set(breaches.values_list("asset", flat=True))
     unsorted = (
-        Standing(asset, found[asset.pk], faults[asset.pk], 0 if asset.retired_at else asset.cases, asset.worst or 0, asset.pk in past_limit)
+        Standing(
+            asset,
+            found[asset.pk],
+            faults[asset.pk],
+            0 if asset.retired_at else asset.cases,
+            asset.worst or 0,
+            asset.pk in past_limit,
+        )
         for asset in annotated
     )
     return sorted(unsorted, key=lambda standing: standing.urgency, reverse=True)

@@ -85,12 +85,12 @@ def forecast(limit: Limit, extremes: Sequence[Sequence[float]], since: int, now:
         return Forecast(Course.REACHED)
     if len(days) < LEAST_DAYS or -days[-1] > days[-1] - days[0]:
         return Forecast(Course.UNKNOWN)
-    looked_back = -days[0]
     days, excess, slope = present_course(days, excess)
+    reach = -REACH * days[0]
     per_day = limit.side.sign * slope.likely
     if slope.least <= 0:
         return Forecast(Course.RECEDING, None, per_day) if slope.most < 0 else Forecast(Course.LEVEL)
     ahead = max(-float(np.median(excess - slope.likely * days)) / slope.likely, 0)
-    if ahead > REACH * looked_back:
-        return Forecast(Course.DISTANT, now + int(REACH * looked_back * DAY), per_day)
+    if ahead > reach:
+        return Forecast(Course.DISTANT, now + int(reach * DAY), per_day)
     return Forecast(Course.APPROACHING, now + int(ahead * DAY), per_day)

@@ -4,10 +4,10 @@ from review.models.notifications import Destination, Notification
 from review.models.queue import RANK_POINTS, Shelf, Triage, Visit
 
 __all__ = [
-    "RANK_POINTS",
     "MAX_NOTE",
     "MAX_SECONDS",
     "NEW_NORMAL",
+    "RANK_POINTS",
     "Case",
     "CaseNote",
     "CasePolicy",

@@ -76,9 +76,7 @@ class Triage(models.Model):
             models.Index(fields=["asset", "state", "start", "episode"], name="asset_queue_by_time"),
             models.Index(fields=["rank", "episode", "severity"], name="all_by_rank"),
             models.Index(fields=["start", "episode"], name="all_by_time"),
-            models.Index(
-                fields=["assignee", "state", "rank"], condition=Q(assignee__isnull=False), name="assigned"
-            ),
+            models.Index(fields=["assignee", "state", "rank"], condition=Q(assignee__isnull=False), name="assigned"),
             models.Index(fields=["episode"], condition=Q(disputed=True), name="disagreements"),
             models.Index(fields=["state", "wakes_at"], condition=Q(wakes_at__isnull=False), name="next_to_wake"),
             models.Index(fields=["asset", "state", "top_signal", "start"], name="seen_before"),

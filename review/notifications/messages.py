@@ -132,7 +132,11 @@ def of_episode(notification: Notification, own: Episode) -> Message:
 def of_backlog(own: Episode, others: list[Episode]) -> Message:
     episodes = sorted([own, *others], key=lambda each: -each.severity)
     lines = with_rest([one_line(each) for each in episodes[:LISTED]], len(episodes))
-    body = fields.of_episodes(episodes, signals_of(episodes[0].asset)) | {"event": "backlog", "comparison": "", "outlook": None}
+    body = fields.of_episodes(episodes, signals_of(episodes[0].asset)) | {
+        "event": "backlog",
+        "comparison": "",
+        "outlook": None,
+    }
     return Message(f"{len(episodes):,} episodes that began earlier are in the queue", text_of(*lines), "/", body)
 
 

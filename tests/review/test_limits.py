@@ -146,7 +146,8 @@ def test_each_live_breach_is_announced_once_and_those_of_the_past_are_not(hook, 
         feed.send(minutes_ago)
         deliver_due()
     [message] = hook.received
-    assert message["title"].startswith("compressor: critical limit breach") and "limit of 2" in message["message"]
+    assert message["title"].startswith("compressor: critical limit breach")
+    assert message["signals"][0].items() >= {"name": "valve", "value": 6, "high": 2}.items()
     assert (message["event"], message["kind"]) == ("episode", "limit")
 
 

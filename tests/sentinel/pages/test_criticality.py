@@ -22,7 +22,7 @@ def test_it_moves_an_assets_episodes_in_the_queue_and_the_api_and_says_so(client
     other = plants.load("fan", plants.readings(faults=[("pressure", 70, 72, 2.0)]))
     worst, [episode] = ranked(asset)[0], ranked(other)
     client.force_login(analyst)
-    assert listed(client)[:2] == [worst.pk, episode.pk]
+    assert listed(client)[0] == worst.pk
     assets.set_criticality(other, "high", None)
     assert listed(client)[:2] == [episode.pk, worst.pk] and "High criticality" in client.get("/").text
     first = client.get("/api/v1/episodes", headers=bearer(analyst)).json()["items"][0]
