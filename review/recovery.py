@@ -6,14 +6,14 @@ import numpy as np
 
 from monitoring import signals
 from monitoring.engine.episodes import EpisodeKind
-from monitoring.engine.limits import Limit, Side
-from monitoring.engine.outlook import daily_extremes
-from monitoring.storage import holdings
 from monitoring.engine.features import Feature
 from monitoring.engine.frame import Frame
+from monitoring.engine.limits import Limit, Side
+from monitoring.engine.outlook import daily_extremes
 from monitoring.engine.times import DAY, micros
 from monitoring.engine.windows import WindowState
 from monitoring.models import Asset, Signal
+from monitoring.storage import holdings
 from review.follow_up import ConfirmedCase
 from review.models import Verdict
 
