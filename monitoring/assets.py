@@ -83,14 +83,15 @@ def set_group(asset: Asset, group: Group | None, author: Author) -> None:
         AuditEntry.record(author, "moved an asset", asset, f"{asset.group or 'no group'} → {group or 'no group'}")
 
 
-@transaction.atomic
 def set_criticality(asset: Asset, criticality: str, author: Author) -> None:
-    asset = lock(asset)
-    if criticality != asset.criticality:
+    with transaction.atomic():
+        asset = lock(asset)
+        if criticality == asset.criticality:
+            return
         AuditEntry.record(author, "changed criticality", asset, f"{asset.criticality} → {criticality}")
         asset.criticality = criticality
         asset.save(update_fields=["criticality"])
-        criticality_changed.send(Asset, asset=asset)
+    criticality_changed.send(Asset, asset=asset)
 
 
 @transaction.atomic
@@ -99,11 +100,11 @@ def set_feed(asset: Asset, author: Author, detail: str, **fields: Any) -> None:
     AuditEntry.record(author, "changed feed settings", asset, detail)
 
 
-@transaction.atomic
 def set_retired(asset: Asset, retired: bool, author: Author) -> None:
     if retired != bool(asset.retired_at):
-        Asset.objects.filter(pk=asset.pk).update(retired_at=timezone.now() if retired else None)
-        AuditEntry.record(author, "retired an asset" if retired else "brought back an asset", asset)
+        with transaction.atomic():
+            Asset.objects.filter(pk=asset.pk).update(retired_at=timezone.now() if retired else None)
+            AuditEntry.record(author, "retired an asset" if retired else "brought back an asset", asset)
         retirement_changed.send(Asset, asset=asset)
 
 

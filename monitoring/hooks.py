@@ -15,10 +15,10 @@ caught_up = Signal()
 """Sent after the commit with `asset`, when its live monitor has scored all there is."""
 
 retirement_changed = Signal()
-"""Sent inside the transaction with `asset`, when it has been retired or brought back."""
+"""Sent after the transaction with `asset`, when it has been retired or brought back."""
 
 criticality_changed = Signal()
-"""Sent inside the transaction with `asset`, which is locked and has its new criticality."""
+"""Sent after the transaction with `asset`, which is locked and has its new criticality."""
 
 signals_changed = Signal()
 """Sent inside the transaction with `asset`, which is locked, when anything declared about its signals has changed."""

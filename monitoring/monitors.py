@@ -1,6 +1,5 @@
 """Monitor versions: drafting, saving, promoting and rolling back."""
 
-
 from django.db import transaction
 from django.db.models import Max
 from django.utils import timezone

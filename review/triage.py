@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F, Q, QuerySet, prefetch_related_objects
+from django.db.models import F, Q, prefetch_related_objects
 from django.dispatch import receiver
 from django.utils import timezone
 
@@ -164,13 +164,19 @@ def reconsider(asset_ids: Collection[int], taught: Sequence[Label] | None = None
 
 @receiver(retirement_changed)
 def choose_leads_again(asset: Asset, **kwargs: Any) -> None:
-    CasePolicy.locked()
-    choose_leads(set(Triage.objects.filter(asset=asset, state=Triage.State.OPEN).values_list("case", flat=True)))
+    cases = Triage.objects.filter(asset=asset, state=Triage.State.OPEN).values_list("case", flat=True).distinct()
+    for part in turns.of(list(cases), turns.ROWS):
+        with transaction.atomic():
+            CasePolicy.locked()
+            choose_leads(part)
 
 
 @receiver(criticality_changed)
 def rank_again(asset: Asset, **kwargs: Any) -> None:
-    Triage.objects.filter(asset=asset).update(rank=F("severity") + RANK_POINTS[asset.criticality])
+    for part in turns.of(list(Triage.objects.filter(asset=asset).values_list("pk", flat=True)), turns.ROWS):
+        with transaction.atomic():
+            points = RANK_POINTS[assets.lock(asset).criticality]
+            Triage.objects.filter(pk__in=part).update(rank=F("severity") + points)
     choose_leads_again(asset)
 
 
