@@ -18,7 +18,7 @@ retirement_changed = Signal()
 """Sent after the transaction with `asset`, when it has been retired or brought back."""
 
 criticality_changed = Signal()
-"""Sent after the transaction with `asset`, which is locked and has its new criticality."""
+"""Sent after the transaction with `asset`, when its criticality has changed."""
 
 signals_changed = Signal()
 """Sent inside the transaction with `asset`, which is locked, when anything declared about its signals has changed."""
