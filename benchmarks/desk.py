@@ -39,6 +39,7 @@ QUERIES = {
     "All": "view=all",
     "All, one asset": "view=all&asset=plant-3",
     "Search for a signal": "q=pressure",
+    "Search for a rare signal": "q=current",
     "Search for what is not there": "q=nothing",
 }
 PAGES = {
@@ -82,7 +83,7 @@ def multiply(label: Any, first_pk: int, count: int) -> None:
 
     About one of those is confirmed, and all such faults but the first are repaired.
     """
-    from review.models import Triage
+    from review.models import Mention, Triage
 
     episode, row = label.episode, Triage.objects.get(pk=label.episode_id)
     copies, cases, rows, labels = copies_of(episode, first_pk, count), [], [], []
@@ -106,6 +107,8 @@ def multiply(label: Any, first_pk: int, count: int) -> None:
     insert(row.case, cases)
     insert(label, labels)
     insert(row, rows)
+    for mention in Mention.objects.filter(episode=episode):
+        insert(mention, ({"episode_id": pk} for pk, _, _ in copies))
 
 
 def fill(size: int) -> None:

@@ -9,9 +9,9 @@ from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
 from monitoring.engine.episodes import SEVERITY_BANDS
-from monitoring.models import Asset, Episode, Group, Signal
+from monitoring.models import Asset, Episode, Group
 from monitoring.models.base import Person
-from review import triage
+from review import search, triage
 from review.models import RANK_POINTS, Label, Triage, Visit
 
 PAGE = 50
@@ -60,15 +60,6 @@ def note_visit(user: Person) -> None:
         visit.previous_at = visit.seen_at if now - visit.seen_at > AWAY else visit.previous_at
         visit.seen_at = now
         visit.save()
-
-
-def matching(word: str) -> Q:
-    """Names are compared here, since SQLite ignores the case of ASCII letters only."""
-    word = word.casefold()
-    assets = [pk for pk, name in Asset.objects.values_list("pk", "name") if word in name.casefold()]
-    renamed = Signal.objects.exclude(display_name="").values_list("name", "display_name").order_by().distinct()
-    signals = [name.casefold() for name, shown in renamed if word in shown.casefold()]
-    return Q(*(Q(words__contains=each) for each in [word, *signals[:50]]), Q(asset__in=assets), _connector=Q.OR)
 
 
 def count(rows: QuerySet[Triage]) -> int:
@@ -137,7 +128,7 @@ class Queue:
     @cached_property
     def conditions(self) -> Q:
         wanted = self.wanted
-        found = Q(*map(matching, wanted.q.split()[:8]))
+        found = search.matching(wanted.q)
         if wanted.asset:
             found &= Q(asset=wanted.asset)
         if wanted.verdict:

@@ -15,7 +15,7 @@ from monitoring.engine.episodes import EpisodeKind
 from monitoring.hooks import criticality_changed, episodes_changed, retirement_changed
 from monitoring.models import Asset, AuditEntry, Episode
 from monitoring.models.base import Author, Person
-from review import coverage
+from review import coverage, search
 from review.cases.likeness import Shape
 from review.cases.precedents import shape_of
 from review.cases.rollup import choose_leads, roll_up
@@ -111,6 +111,7 @@ def refresh_batch(episodes: Sequence[Episode], policy: CasePolicy, news: bool) -
             row.queued_at = before.queued_at
         rows.append(row)
     Triage.objects.bulk_create(rows, update_conflicts=True, unique_fields=["episode"], update_fields=DERIVED)
+    search.note_words(row for row in rows if row.pk not in stored or row.words != stored[row.pk].words)
     cases = {row.case_id for row in (*rows, *stored.values())}
     roll_up(cases)
     if left := cases - {row.case_id for row in rows}:

@@ -90,6 +90,25 @@ class Triage(models.Model):
         ]
 
 
+class Term(models.Model):
+    """A word that some episode has had; see `review.search`. A long one is kept in parts that overlap."""
+
+    OVERLAP = 50
+
+    text = models.CharField(max_length=2 * OVERLAP, primary_key=True)
+
+
+def terms_in(words: str) -> set[str]:
+    starts = ((word, at) for word in words.split() for at in range(0, max(len(word) - Term.OVERLAP, 1), Term.OVERLAP))
+    return {word[at : at + 2 * Term.OVERLAP] for word, at in starts}
+
+
+class Mention(models.Model):
+    pk = models.CompositePrimaryKey("term", "episode")
+    term = models.CharField(max_length=2 * Term.OVERLAP)
+    episode = models.ForeignKey(Episode, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False)
+
+
 class ShelfQuerySet(models.QuerySet):
     def active(self) -> Self:
         return self.filter(until__gt=timezone.now())
