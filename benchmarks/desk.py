@@ -62,7 +62,7 @@ def insert(template: Any, rows: Iterable[dict[str, Any]]) -> None:
     from django.db import connection
 
     fields = template._meta.concrete_fields
-    same = {field.attname: field.get_db_prep_save(getattr(template, field.attname), connection) for field in fields}
+    same = {field.attname: field.get_db_prep_save(field.pre_save(template, add=True), connection) for field in fields}
     columns = ", ".join(connection.ops.quote_name(field.column) for field in fields)
     statement = f"INSERT INTO {template._meta.db_table} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})"
     connection.cursor().executemany(statement, (tuple((same | row).values()) for row in rows))

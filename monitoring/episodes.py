@@ -183,7 +183,8 @@ def mute_again(asset: Asset, besides: list[Update]) -> list[Update]:
 
 def save(asset: Asset, updates: Sequence[Update]) -> None:
     if episodes := [update.episode for update in updates]:
-        Episode.objects.bulk_create(episodes, update_conflicts=True, unique_fields=["id"], update_fields=FIELDS)
+        fields = [*FIELDS, "lengthy"]
+        Episode.objects.bulk_create(episodes, update_conflicts=True, unique_fields=["id"], update_fields=fields)
         unanchored = [update.episode for update in updates if update.needs_anchor]
         Anchor.objects.bulk_create(Anchor(asset=asset, episode=each, at=micros(each.raised_at)) for each in unanchored)
         episodes_changed.send(Episode, asset=asset, episodes=episodes)

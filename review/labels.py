@@ -32,14 +32,18 @@ def replaced_by(label: Label) -> list[Label]:
     return [old for old in inside if old.reviewer_id == label.reviewer_id]
 
 
-def store(*labels: Label) -> list[Label]:
+def insert(labels: Sequence[Label], overlapping: list[Label]) -> list[Label]:
     """Their assets must be locked. Returns the earlier labels that they undo or replace."""
-    given = [label for label in labels if not label.undoes]
-    replaced = [(label, replaced_by(label)) for label in on_labelled_time(given)] if given else []
+    replaced = [(label, replaced_by(label)) for label in overlapping]
     Label.objects.bulk_create(labels)
     for label, olds in replaced:
         label.replaces.add(*olds)
     return [label.undoes for label in labels if label.undoes] + [old for _, olds in replaced for old in olds]
+
+
+def store(*labels: Label) -> list[Label]:
+    given = [label for label in labels if not label.undoes]
+    return insert(labels, on_labelled_time(given) if given else [])
 
 
 def append(*labels: Label) -> None:
@@ -70,12 +74,17 @@ def draft(seen: ShownEpisode, reviewer: Person, verdict: str, **fields: Any) -> 
     return Label(episode_id=seen.episode, asset_id=seen.asset, **fields)
 
 
-def drafts(seen: Sequence[ShownEpisode], reviewer: Person, verdict: str, **fields: Any) -> list[Label]:
-    """Unsaved labels. A reason, note, work order or date that is not given stays as the reviewer had it."""
+def drafts(
+    seen: Sequence[ShownEpisode], reviewer: Person, verdict: str, **fields: Any
+) -> tuple[list[Label], list[Label]]:
+    """Unsaved labels, and those among them that are on labelled time.
+
+    A reason, note, work order or date that is not given stays as the reviewer had it.
+    """
     labels = [draft(each, reviewer, verdict, **fields) for each in seen]
-    for label in on_labelled_time(labels):
+    for label in (overlapping := on_labelled_time(labels)):
         corrections.inherit(label, given=list(fields))
-    return labels
+    return labels, overlapping
 
 
 def record(
@@ -83,12 +92,12 @@ def record(
 ) -> list[Label]:
     """Label all of the episodes or none. Sending one `action` twice stores it once."""
     fields["action"] = action or uuid4()
-    labels = drafts(seen, reviewer, verdict, **fields)
     with transaction.atomic():
-        triage.lock_assets({label.asset_id for label in labels})
+        triage.lock_assets({each.asset for each in seen})
         if stored := list(Label.objects.current().filter(action=fields["action"]).order_by("pk")):
             return stored
-        append(*labels)
+        labels, overlapping = drafts(seen, reviewer, verdict, **fields)
+        update_queue(labels, taken_back=insert(labels, overlapping))
     return labels
 
 

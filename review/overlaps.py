@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
+from datetime import datetime
 from operator import attrgetter
 from typing import TypeVar
 
@@ -10,10 +11,19 @@ from django.db.models import Q, QuerySet
 
 from monitoring.engine.times import Span, micros, moment, united
 from monitoring.models import Episode
+from monitoring.models.episodes import BRIEF
 from review.models import Label
 
 Row = TypeVar("Row", Label, Episode)
 ASSETS_AT_ONCE = 300  # SQLite takes no expression deeper than 1,000
+
+
+def near_to(hulls: list[tuple[int, datetime, datetime]]) -> Q:
+    """The rows that may overlap their asset's hull. The index is on their ends, and only lengthy ones end far on."""
+    assets, starts, ends = zip(*hulls, strict=True)
+    brief = (Q(asset=asset, end__range=(start, end + BRIEF)) for asset, start, end in hulls)
+    lengthy = Q(asset__in=assets, lengthy=True, end__gt=min(starts))
+    return Q(*brief, lengthy, _connector=Q.OR) & Q(start__lt=max(ends))
 
 
 class Occupied:
@@ -32,13 +42,10 @@ class Occupied:
 
     def among(self, rows: QuerySet[Row]) -> list[Row]:
         """The rows that overlap it. Of those that merely lie between its periods, only the times are read."""
-        hulls = [
-            Q(asset=asset, end__gt=moment(own[0].start), start__lt=moment(own[-1].end))
-            for asset, own in self.spans.items()
-        ]
+        hulls = [(asset, moment(own[0].start), moment(own[-1].end)) for asset, own in self.spans.items()]
         pks = []
         for first in range(0, len(hulls), ASSETS_AT_ONCE):
-            near = rows.filter(Q(*hulls[first : first + ASSETS_AT_ONCE], _connector=Q.OR))
+            near = rows.filter(near_to(hulls[first : first + ASSETS_AT_ONCE]))
             for pk, asset, start, end in near.values_list("pk", "asset", "start", "end"):
                 if self.overlaps(asset, Span(micros(start), micros(end))):
                     pks.append(pk)

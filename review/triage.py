@@ -17,6 +17,7 @@ from monitoring.models import Asset, AuditEntry, Episode
 from monitoring.models.base import Author, Person
 from review import coverage, search
 from review.cases.likeness import Shape
+from review.cases.neighbours import Neighbours
 from review.cases.precedents import shape_of
 from review.cases.rollup import choose_leads, roll_up
 from review.cases.sorting import Sorter
@@ -97,7 +98,8 @@ def refresh_batch(episodes: Sequence[Episode], policy: CasePolicy, news: bool) -
     labelled = {asset: coverage.by_track(labels[asset]) for asset in asset_ids}
     prefetch_related_objects(list(episodes), "monitor__model")
     stored = Triage.objects.in_bulk([episode.pk for episode in episodes])
-    rows, sorters = [], {asset: Sorter(asset, policy, list(stored)) for asset in asset_ids}
+    neighbours = Neighbours(episodes, stored.values())
+    rows, sorters = [], {asset: Sorter(asset, policy, neighbours) for asset in asset_ids}
     for episode in episodes:
         before = stored.get(episode.pk)
         parts = coverage.within(labelled[episode.asset_id][episode.track], episode.span)

@@ -1,5 +1,6 @@
 """The web server: waitress, on a socket that is already open."""
 
+import gc
 import select
 import socket
 import tempfile
@@ -100,4 +101,5 @@ def create(listener: socket.socket) -> Any:
     )
     server.channel_class = Channel
     reverse("login")  # imports every view now, not while the first request waits
+    gc.freeze()  # or the collector would now and then stop a request to walk through all that was imported
     return server

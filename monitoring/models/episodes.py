@@ -1,3 +1,6 @@
+from datetime import timedelta
+from typing import Any
+
 from django.db import models
 from django.utils import timezone
 
@@ -8,6 +11,14 @@ from monitoring.models.base import Period
 from monitoring.models.monitors import Monitor
 
 LASTING = (Ending.ONGOING, Ending.PERSISTED, Ending.OVERTAKEN, Ending.SUPERSEDED)
+BRIEF = timedelta(days=7)
+
+
+class Lengthy(models.BooleanField):
+    """Whether a period is longer than BRIEF. It is worked out whenever the row is saved."""
+
+    def pre_save(self, model_instance: Any, add: bool) -> bool:
+        return bool(model_instance.end - model_instance.start > BRIEF)
 
 
 class OnTrack(Period):
@@ -15,6 +26,7 @@ class OnTrack(Period):
 
     kind = models.CharField(max_length=10, default=EpisodeKind.ANOMALY.value)
     source = models.CharField(max_length=320, blank=True)  # the system, or the limit, that raised it
+    lengthy = Lengthy(default=True, editable=False)  # so that a search for overlaps knows where it may stop
 
     class Meta:
         abstract = True
@@ -54,6 +66,7 @@ class Episode(OnTrack):
     class Meta:
         indexes = [
             models.Index(fields=["asset", "end", "start"], name="episodes_since"),
+            models.Index(fields=["asset", "end"], condition=models.Q(lengthy=True), name="lengthy_episodes"),
             models.Index(fields=["asset", "kind", "ending"], name="open_episodes"),
             models.Index(fields=["asset", "source", "outside_id"], condition=~models.Q(source=""), name="outside_ids"),
         ]

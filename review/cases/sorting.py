@@ -1,42 +1,20 @@
 """Sorting an asset's unlabelled episodes into cases, and holding back those that verdicts already answer."""
 
-from collections.abc import Iterable
 from dataclasses import asdict
-from datetime import timedelta
 from functools import cached_property
-from typing import NamedTuple
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 
 from monitoring.engine.episodes import Ending, EpisodeKind
-from monitoring.engine.times import MINUTE
 from monitoring.models import Episode
 from review.cases import likeness
 from review.cases.likeness import Shape
+from review.cases.neighbours import MOST_OPEN, Member, Neighbours, members
 from review.cases.precedents import Comparison, Precedents, shape_of, width_of
 from review.models import Case, CasePolicy, Triage, Verdict
 
-MOST_OPEN = 250  # members of one case, all of which its page shows and its verdict answers
 CANDIDATES = 60  # open episodes of its own asset that a new one is compared with
-TOGETHER, TOGETHER_WINDOWS = 15 * MINUTE, 3  # episodes on several assets are simultaneous within the longer of these
 FIRST_SPOT_CHECK, SPOT_CHECK_EVERY = 10, 30  # of a case's repeats
-
-
-class Member(NamedTuple):
-    """An open episode that others may be folded with."""
-
-    row: Triage
-    episode: Episode
-    shape: Shape
-
-
-def foldable() -> QuerySet[Triage]:
-    rows = Triage.objects.filter(state=Triage.State.OPEN, spot_check=False, taken_out=False, returned="")
-    return rows.select_related("episode").defer("words", "episode__deviations", "episode__sparkline")
-
-
-def members(rows: Iterable[Triage]) -> list[Member]:
-    return [Member(row, row.episode, shape_of(row.episode)) for row in rows]
 
 
 def most_severe_by_case(found: list[Member]) -> dict[int, Member]:
@@ -59,11 +37,10 @@ def fits(episode: Episode, shape: Shape, other: Member, width: int) -> bool:
 class Sorter:
     """Sorts one batch of an asset's episodes, in order of time. Their rows are saved afterwards."""
 
-    def __init__(self, asset: int, policy: CasePolicy, batch: list[int]) -> None:
-        self.asset, self.policy, self.batch = asset, policy, batch
+    def __init__(self, asset: int, policy: CasePolicy, neighbours: Neighbours) -> None:
+        self.asset, self.policy, self.neighbours = asset, policy, neighbours
         self.sorted: list[Member] = []
         self.repeats: dict[int, int] = {}  # by case
-        self.leads: dict[int, list[Member]] = {}  # the highest-ranking member outside the batch, if any, by case
         self.sizes: dict[int, int] = {}  # open members, by case
 
     @cached_property
@@ -72,8 +49,7 @@ class Sorter:
 
     @cached_property
     def stored(self) -> list[Member]:
-        own = foldable().filter(asset=self.asset).exclude(pk__in=self.batch)
-        return members(own.order_by("-start")[:CANDIDATES])
+        return members(self.neighbours.foldable.filter(asset=self.asset).order_by("-start")[:CANDIDATES])
 
     def sort(self, row: Triage, episode: Episode, before: Triage | None) -> None:
         """For a row that is open and has no label. It may become a repeat or tracked, and gets its case."""
@@ -124,25 +100,14 @@ class Sorter:
 
     def candidates(self, episode: Episode, present: int | None) -> list[Member]:
         """Open episodes on its own asset, in its present case, and at the same time on other assets."""
-        found = [*self.sorted[-CANDIDATES:], *self.stored]
-        others = foldable().exclude(pk__in=self.batch).order_by("-rank")
-        if present:
-            if present not in self.leads:
-                self.leads[present] = members(others.filter(case=present)[:1])
-            found += self.leads[present]
-        if episode.profile:
-            reach = timedelta(microseconds=max(TOGETHER, TOGETHER_WINDOWS * width_of(episode)))
-            at_once = others.filter(start__range=(episode.start - reach, episode.start + reach))
-            found += members(at_once.filter(top_signal__in={each[0] for each in episode.profile})[:MOST_OPEN])
-        return found
+        return [*self.sorted[-CANDIDATES:], *self.stored, *self.neighbours.of(episode, present)]
 
     def with_room(self, cases: list[int]) -> int | None:
         """The first of them that has room for one more open member."""
         for case in cases:
             if case not in self.sizes:
-                self.sizes[case] = (
-                    Triage.objects.filter(case=case, state=Triage.State.OPEN).exclude(pk__in=self.batch).count()
-                )
+                waiting = Triage.objects.filter(case=case, state=Triage.State.OPEN)
+                self.sizes[case] = waiting.exclude(pk__in=self.neighbours.keys).count()
             if self.sizes[case] < MOST_OPEN:
                 self.sizes[case] += 1
                 return case

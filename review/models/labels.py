@@ -95,6 +95,7 @@ class Label(OnTrack):
     class Meta:
         indexes = [
             models.Index(fields=["asset", "end", "start"], name="labels_in_range"),
+            models.Index(fields=["asset", "end"], condition=Q(lengthy=True), name="lengthy_labels"),
             models.Index(fields=["episode", "reviewer"], name="labelled_by_me"),
             models.Index(fields=["asset", "verdict", "end"], name="latest_precedents"),
             models.Index(fields=["asset", "end"], condition=Q(reason=NEW_NORMAL), name="new_normals"),

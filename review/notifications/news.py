@@ -9,8 +9,8 @@ from monitoring.engine.episodes import Ending, EpisodeKind
 from monitoring.engine.times import DAY, HOUR
 from monitoring.models import Episode
 from review.cases import likeness
+from review.cases.neighbours import TOGETHER, TOGETHER_WINDOWS
 from review.cases.precedents import shape_of, width_of
-from review.cases.sorting import TOGETHER, TOGETHER_WINDOWS
 from review.models import Destination, Notification, Triage, Verdict
 
 Topic = Notification.Topic

@@ -8,7 +8,7 @@ from ninja import Field, Query, Router, Schema, Status
 
 from monitoring.engine.errors import Refusal
 from monitoring.models import Episode
-from review.cases.sorting import MOST_OPEN
+from review.cases.neighbours import MOST_OPEN
 from review.models import Case, Label, Triage
 from review.queue import others_in_case
 from review.shown import ShownEpisode

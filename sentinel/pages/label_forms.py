@@ -86,8 +86,8 @@ class LabelForm(WarningForm):
             self.cleaned_data |= {"verdict": Verdict.BENIGN.value, "reason": NEW_NORMAL}
         if not self.errors:
             seen, verdict = self.cleaned_data["seen"], self.cleaned_data["verdict"]
-            drafts = labels.on_labelled_time(labels.drafts(seen, self.reviewer, verdict, **self.details()))
-            self.warn([loss for draft in drafts for loss in corrections.losses(draft, self.shown)])
+            _, overlapping = labels.drafts(seen, self.reviewer, verdict, **self.details())
+            self.warn([loss for draft in overlapping for loss in corrections.losses(draft, self.shown)])
 
     def save(self, bulk: bool = False) -> list[Label]:
         given = self.cleaned_data.copy()

@@ -167,3 +167,10 @@ def test_a_shelved_signal_is_still_scored_and_its_episodes_come_back(analyst, la
     assert states == {"pressure": "open", "temperature": "shelved", "current": "open"}
     later(hours=8)
     assert Triage.objects.to_review().count() == 3
+
+
+def test_a_label_of_weeks_covers_an_episode_near_its_start(asset, analyst):
+    episode = ranked(asset)[0]
+    weeks = {"start": episode.start - timedelta(hours=1), "end": episode.end + timedelta(weeks=3)}
+    labels.append(Label(asset=asset, reviewer=analyst, verdict="confirmed", **weeks))
+    assert triage(episode).verdict == "confirmed"
