@@ -141,14 +141,24 @@ def change_signals(group: Group, edits: Edits, author: Author, reason: str, meas
         save_change(group, author, reason, signals=after)
 
 
+def for_member(asset: Asset, edits: Edits, former: Declarations) -> Edits:
+    """A value that is given holds for all machines. An empty one takes back only what the group had declared."""
+    present = {name.casefold(): each.settings for name, each in signals.declarations_of(asset).items()}
+    shared, own = {name.casefold(): settings for name, settings in former.items()}, {}
+    for name, settings in edits.items():
+        has, had = present.get(name.casefold(), {}), shared.get(name.casefold(), {})
+        own[name] = {key: value for key, value in settings.items() if value != BLANK[key] or has.get(key) == had.get(key)}
+    return signals.meant_for(asset, own)
+
+
 @transaction.atomic
 def change_signals_of_all(group: Group, edits: Edits, author: Author, reason: str) -> list[Asset]:
     """For the machines that are in the group too, as far as each has the signals. Returns those that changed."""
+    former, changed = declarations(group), []
     change_signals(group, edits, author, reason)
-    changed = []
     for asset in group.assets.filter(retired_at=None).order_by("pk"):  # one order of locks for all
         try:
-            changed += [asset] if signals.save(asset, signals.meant_for(asset, edits), author, reason) else []
+            changed += [asset] if signals.save(asset, for_member(asset, edits, former), author, reason) else []
         except SignalRefusal as refusal:
             raise SignalRefusal(refusal.signal, f"On {asset}: {refusal}", refusal.field) from None
     return changed

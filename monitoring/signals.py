@@ -4,6 +4,7 @@ Limits, units, display names and the readings of formulas take effect at once. T
 """
 
 from collections.abc import Collection
+from dataclasses import replace
 
 from django.db import transaction
 
@@ -17,7 +18,12 @@ from monitoring.models.base import Author, from_json
 
 
 def declarations_of(asset: Asset) -> dict[str, Declaration]:
-    return {signal.name: signal.declaration for signal in asset.signals.all()}
+    return {row["name"]: Declaration(**row) for row in asset.signals.values("name", *SETTINGS)}
+
+
+def labels(asset: Asset) -> dict[str, str]:
+    """All that each signal is called."""
+    return {name: f"{name} {display_name}" for name, display_name in asset.signals.values_list("name", "display_name")}
 
 
 def declared(asset: Asset) -> tuple[SignalSpec, ...]:
@@ -26,9 +32,16 @@ def declared(asset: Asset) -> tuple[SignalSpec, ...]:
 
 def as_trained(asset: Asset, model: TrainedModel) -> bool:
     """Whether the asset's signals are still declared as they were for the model."""
-    present = declarations_of(asset)
-    then = {spec for spec in model.training.signals if spec.name in present or spec.formula}
-    return set(declarations.specs_of(present.values())) == then
+    present, then = declarations_of(asset), {spec.name: spec for spec in model.training.signals}
+    if any(spec.formula and name not in present for name, spec in then.items()):
+        return False
+    kinds = {spec.name: spec.kind for spec in model.layout.signals}
+    for name, declaration in present.items():
+        spec = then.get(name, SignalSpec(name))
+        # To confirm the kind that was guessed changes nothing.
+        if declaration.spec != spec and declaration.spec != replace(spec, kind=spec.kind or kinds.get(name)):
+            return False
+    return True
 
 
 def await_training(asset: Asset) -> bool:

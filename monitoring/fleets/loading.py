@@ -75,6 +75,7 @@ class ReadFleet:
     spool: FleetSpool
     options: dict[str, ReadOptions]  # by machine
     tag_list: TagList
+    former: group_settings.Declarations  # the group's, before the tag list
 
     def __len__(self) -> int:
         return len(self.report.assets) + len(self.report.refusals)
@@ -136,7 +137,8 @@ class ReadFleet:
             change = replace(change, target=None)  # it was met once, and the threshold stands
         if self.tag_list:
             with self.tag_list.located():
-                signals.save(asset, signals.meant_for(asset, self.tag_list.edits), author, self.tag_list.name)
+                edits = group_settings.for_member(asset, self.tag_list.edits, self.former)
+                signals.save(asset, edits, author, self.tag_list.name)
         retrain = bool(self.tag_list) and signals.await_training(asset)
         configuration.apply(asset, change, author, f"Options given with {self.files.title}", train=retrain)
         if not asset.monitor:
@@ -180,7 +182,7 @@ def read(
         for machine, frame in frames(group, files, order, report, progress):
             spool.add(machine, frame)
         options = {name: options_for(group, order, name) for name in report.assets}
-        yield ReadFleet(files, order, report, spool, options, tag_list or TagList())
+        yield ReadFleet(files, order, report, spool, options, tag_list or TagList(), group_settings.declarations(group))
 
 
 def still_busy(loaded: QuerySet[Asset]) -> QuerySet[Asset]:

@@ -1,6 +1,7 @@
 """How well each signal can be monitored: its coverage, its gaps, its stuck runs and the windows that it cost."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import cast
 
@@ -14,10 +15,12 @@ from monitoring.engine.frame import Frame, merge
 from monitoring.engine.history import History
 from monitoring.engine.layout import Layout, SignalKind, plan
 from monitoring.engine.quality import Habits, Run, habits_of, repeats, stuck_runs
+from monitoring.engine.suggestions import Influence, LevelMeans, Stops, influences, likely_stops
 from monitoring.engine.times import Floats, Span, Times
 from monitoring.engine.windows import MIN_COVERAGE, WindowState, summarise
+from monitoring.health.extents import Extent
 from monitoring.models import Asset
-from monitoring.storage import imports
+from monitoring.storage import holdings
 
 GRADED_CELLS = 25_000_000  # of a longer history, only the latest readings are graded
 GRADES = {"good": 0.01, "fair": 0.1, "poor": np.inf}  # by the share of the time that is missing or stuck
@@ -48,6 +51,9 @@ class Assessment:
     windows: int
     empty: float  # the share of the span in which nothing arrived
     grades: dict[str, Grade]
+    extents: dict[str, Extent]  # of every signal that has valid readings
+    influences: dict[str, Influence]
+    stops: Stops | None  # if there is no running condition
 
 
 @dataclass
@@ -98,20 +104,30 @@ def grade(windows: Frame, column: int, stuck: StuckRuns, width: int) -> Grade:
     )
 
 
-def assess(history: History, layout: Layout) -> Assessment:
+def assess(history: History, layout: Layout, labels: Mapping[str, str]) -> Assessment:
+    """`labels` gives all that each signal is called."""
     span, parts = graded_span(history, layout), []
     stuck = {spec.name: StuckRuns() for spec in layout.modelled}
+    means, extents = LevelMeans(layout, span), {spec.name: Extent() for spec in layout.signals}
     for after, until in history.strides(*span, layout.width):
         readings = layout.derivation.over(history).by_signal(after - layout.lookback, until)
-        parts.append(summarise(readings, layout, after, until).only(["coverage", "state"]))
-        for spec in layout.modelled:
-            if spec.kind == SignalKind.ANALOGUE and spec.name in readings:
+        means.add(windows := summarise(readings, layout, after, until))
+        parts.append(windows.only(["coverage", "state"]))
+        for spec in layout.signals:
+            if spec.name in readings:
                 own = readings[spec.name].only([spec.name]).between(after, until)
-                stuck[spec.name].add(own.times, spec.clean(own[spec.name]))
+                extents[spec.name].add(own[spec.name], spec)
+                if spec.kind == SignalKind.ANALOGUE:
+                    stuck[spec.name].add(own.times, spec.clean(own[spec.name]))
     if not len(windows := merge(parts)):
         raise Refusal("The readings do not fill one window yet.")
     grades = {name: grade(windows, column, runs, layout.width) for column, (name, runs) in enumerate(stuck.items())}
-    return Assessment(layout, span, len(windows), 1 - len(windows) * layout.width / (span.end - span.start), grades)
+    empty = 1 - len(windows) * layout.width / (span.end - span.start)
+    levels = means.levels()
+    stops = None if layout.running else likely_stops(levels, labels)
+    found = influences(levels, stops.condition if stops else layout.running)
+    extents = {name: extent for name, extent in extents.items() if extent.lowest <= extent.highest}
+    return Assessment(layout, span, len(windows), empty, grades, extents, found, stops)
 
 
 def assessment_of(asset: Asset) -> Assessment:
@@ -119,10 +135,11 @@ def assessment_of(asset: Asset) -> Assessment:
     training = replace(monitors.settings_of(asset).training, signals=signals.declared(asset))
 
     def work_out() -> Assessment:
-        history, model = imports.history(asset), asset.monitor.model if asset.monitor else None
+        history, model = holdings.measured(asset), asset.monitor.model if asset.monitor else None
         if not history.pieces:
             raise Refusal("There are no readings yet.")
-        return assess(history, model.layout if model and model.training == training else plan(history, training))
+        layout = model.layout if model and model.training == training else plan(history, training)
+        return assess(history, layout, signals.labels(asset))
 
     # A feed's batches are not in the key: they count after a few minutes, or once the readings have doubled.
     files = asset.imports.filter(live=False, sequence__isnull=False).order_by("sequence").values_list("sequence").last()

@@ -41,7 +41,7 @@ def spoilt_readings():
 
 def assess(*frames):
     held = History.of(*frames)
-    return grades.assess(held, plan(held, plants.settings().training))
+    return grades.assess(held, plan(held, plants.settings().training), {})
 
 
 def test_a_grade_counts_coverage_gaps_stuck_runs_and_the_windows_lost():
