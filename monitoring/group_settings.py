@@ -142,19 +142,28 @@ def change_signals(group: Group, edits: Edits, author: Author, reason: str, meas
 
 
 def for_member(asset: Asset, edits: Edits, former: Declarations) -> Edits:
-    """A value that is given holds for all machines. An empty one takes back only what the group had declared."""
+    """A value that is given holds for all machines. An empty one takes back only the `former` value."""
     present = {name.casefold(): each.settings for name, each in signals.declarations_of(asset).items()}
     shared, own = {name.casefold(): settings for name, settings in former.items()}, {}
     for name, settings in edits.items():
         has, had = present.get(name.casefold(), {}), shared.get(name.casefold(), {})
-        own[name] = {key: value for key, value in settings.items() if value != BLANK[key] or has.get(key) == had.get(key)}
+        own[name] = {
+            key: value for key, value in settings.items() if value != BLANK[key] or has.get(key) == had.get(key)
+        }
     return signals.meant_for(asset, own)
 
 
 @transaction.atomic
-def change_signals_of_all(group: Group, edits: Edits, author: Author, reason: str) -> list[Asset]:
-    """For the machines that are in the group too, as far as each has the signals. Returns those that changed."""
+def change_signals_of_all(
+    group: Group, edits: Edits, author: Author, reason: str, made_on: Asset | None = None
+) -> list[Asset]:
+    """For the machines that are in the group too, as far as each has the signals. Returns those that changed.
+
+    What is emptied goes from those that had it as the group did, or as the machine did that the edits were `made_on`.
+    """
     former, changed = declarations(group), []
+    for name, own in signals.declarations_of(made_on).items() if made_on else ():
+        former[name] = former.get(name, {}) | own.settings
     change_signals(group, edits, author, reason)
     for asset in group.assets.filter(retired_at=None).order_by("pk"):  # one order of locks for all
         try:

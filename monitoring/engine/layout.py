@@ -52,6 +52,10 @@ class Running:
         settled = f", settled for {format_duration(self.settle)}" if self.settle else ""
         return f"{self.signal} {'above' if self.above else 'below'} {self.value:g}{settled}"
 
+    def as_typed(self) -> str:
+        settle = f" for {format_duration(self.settle)}" if self.settle else ""
+        return f"{self.signal} {'>' if self.above else '<'} {repr(self.value).removesuffix('.0')}{settle}"
+
     @classmethod
     def parse(cls, text: str) -> "Running | None":
         """From “motor_current > 5”, perhaps followed by a settling time: “for 10min”. None for “always”."""

@@ -157,8 +157,8 @@ def influences(levels: Levels, condition: Running | None) -> dict[str, Influence
     if not varies.any():
         return {}
     values, names = values.clip(low, high)[:, varies], np.array(levels.names)[varies]
-    known = np.isfinite(values).astype(np.float32)
-    standard = np.nan_to_num((values - np.nanmean(values, axis=0)) / np.nanstd(values, axis=0)).astype(np.float32)
+    known = np.isfinite(values).astype(float)
+    standard = np.nan_to_num((values - np.nanmean(values, axis=0)) / np.nanstd(values, axis=0))
     lags = {min(max(round(lag / levels.step), 1), len(values) // 20) for lag in LAGS}
     at_once = correlations(standard, known, 0)
     later = np.max([correlations(standard, known, lag) for lag in lags], axis=0)
@@ -184,7 +184,7 @@ def likely_drivers(found: Mapping[str, Influence], labels: Mapping[str, str]) ->
             continue
         if WEATHER.search(words):
             why = "Its name says that it is weather."
-        elif COMMAND.search(words):
+        elif COMMAND.search(words) and influence.followers:
             why = "Its name says that it is asked of the machine."
         elif INPUT.search(words) and len(influence.followers) >= LEAST_FOLLOWERS and not influence.led:
             why = "Its name says that it is an input."
@@ -225,7 +225,7 @@ def stops_of(levels: Levels, column: int, top: float) -> Stops | None:
     edge = rest.clip(low, high)
     moved, varies = np.abs(rest - edge) > (high - low) / 4, (high > low) | (rest != edge)
     judged = np.isfinite(levels.values[on]).any(axis=0) & np.isfinite(levels.values[off]).any(axis=0)
-    judged[column] = False
+    judged = judged & (np.arange(len(levels.names)) != column)
     moved, varies = moved & judged, varies & judged
     if moved.sum() < max(LEAST_FOLLOWERS, LEAST_MOVED * varies.sum()):
         return None

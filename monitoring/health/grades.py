@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import cast
 
 import numpy as np
@@ -13,7 +14,7 @@ from monitoring.engine import strays
 from monitoring.engine.errors import Refusal
 from monitoring.engine.frame import Frame, merge
 from monitoring.engine.history import History
-from monitoring.engine.layout import Layout, SignalKind, plan
+from monitoring.engine.layout import Layout, SignalKind, SignalSpec, plan
 from monitoring.engine.quality import Habits, Run, habits_of, repeats, stuck_runs
 from monitoring.engine.suggestions import Influence, LevelMeans, Stops, influences, likely_stops
 from monitoring.engine.times import Floats, Span, Times
@@ -54,6 +55,10 @@ class Assessment:
     extents: dict[str, Extent]  # of every signal that has valid readings
     influences: dict[str, Influence]
     stops: Stops | None  # if there is no running condition
+
+    @cached_property
+    def specs(self) -> dict[str, SignalSpec]:
+        return {spec.name: spec for spec in self.layout.signals}
 
 
 @dataclass

@@ -46,7 +46,7 @@ ACCESS = [
     (ADMINS, ADMINS, "/manage/assets/*/{,service/,work/,data/,data/*/,signals/,training/,training/series/}"),
     (ADMINS, ADMINS, "/manage/assets/*/{threshold,evaluation,events/remove,events/*/remove,versions,versions/*}/"),
     (ADMINS, ADMINS, "/manage/assets/*/{models/,models/*/promote/,models/*/discard/}"),
-    (ADMINS, ADMINS, "/manage/assets/*/maintenance/"),
+    (ADMINS, ADMINS, "/manage/assets/*/maintenance/ /manage/{assets/*/signals,groups/*}/tag-list/"),
     (ANALYSTS, ANALYSTS, "/assets/*/{maintenance/,maintenance/*/end/,maintenance/*/remove/}"),
 ]
 HOSTILE = '="><a href="/pwn">x</a>'  # short enough for a unit

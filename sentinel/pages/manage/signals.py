@@ -1,168 +1,151 @@
-"""Each signal's grade, and what an admin declares about it."""
+"""Each signal's grade, what an admin declares about it, and what Sentinel suggests."""
 
-import math
-from datetime import timedelta
+from collections.abc import Callable
 from typing import Any
 
-from django import forms
 from django.contrib import messages
-from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.template.defaultfilters import pluralize
+from django.urls import reverse
+from django.views.decorators.http import require_safe
 
+from monitoring import advice, group_settings, signals, training
+from monitoring.declarations import Edits
 from monitoring.engine.errors import Refusal
-from monitoring.engine.layout import SignalKind, SignalSpec
-from monitoring.engine.times import SECOND, format_duration
+from monitoring.engine.specs import SignalKind
 from monitoring.health import problems
-from monitoring.health.grades import Assessment, assessment_of
-from monitoring.models import Asset, AuditEntry, Signal
-from sentinel.models import User
-from sentinel.pages.base import Request, asset_or_404, differences, may_administer, page_of, posted, status
-from sentinel.pages.fields import DurationField
+from monitoring.health.grades import GRADES, Assessment, assessment_of
+from monitoring.models import Asset, Group, Signal
+from sentinel import refusals
+from sentinel.pages.base import Request, asset_or_404, may_administer, page_of, posted, status
 from sentinel.pages.manage.jobs import notices
+from sentinel.pages.manage.signal_forms import (
+    AdviceForm,
+    FormulaForm,
+    Row,
+    SeveralForm,
+    TagListForm,
+    as_download,
+    naming_the_signal,
+    refusals_on_rows,
+)
 
-SETTINGS = ["kind", "display_name", "unit", "low", "high", "fault_codes", "hold", "cadence"]
 PAGE = 50  # keeps a page's fields well within Django's limit on one request
+MOST_SUGGESTED = 4  # of a sort at a time
 
 
-class LimitField(forms.FloatField):
-    widget = forms.TextInput  # a number input changes when the wheel scrolls the table
-    default_error_messages = {"invalid": "Give a number, such as -1.5."}
+def assessed(asset: Asset) -> tuple[Assessment | None, str]:
+    """Or why it cannot be."""
+    try:
+        return assessment_of(asset), ""
+    except Refusal as refusal:
+        return None, str(refusal)
 
 
-class CodesField(forms.CharField):
-    def prepare_value(self, value: Any) -> Any:
-        return " ".join(f"{code:.15g}" for code in value) if isinstance(value, list) else value
-
-    def clean(self, value: Any) -> list[float]:
-        # A comma without a space after it may be a decimal comma, so it is refused rather than guessed.
-        words = super().clean(value).replace("−", "-").replace(", ", " ").replace(";", " ").split()
-        try:
-            codes = [float(word) for word in words]
-        except ValueError:
-            codes = [math.nan]
-        if not all(map(math.isfinite, codes)):
-            raise forms.ValidationError("Give numbers with spaces between them, such as -9999 32767.")
-        return codes
+def selections(present: list[Signal], assessment: Assessment | None) -> dict[str, list[Signal]]:
+    """What the list can be narrowed to."""
+    grades = {name: grade.name for name, grade in assessment.grades.items()} if assessment else {}
+    tests: dict[str, Callable[[Signal], Any]] = {
+        "limits": lambda signal: signal.low_limit is not None or signal.high_limit is not None,
+        "drivers": lambda signal: signal.kind == SignalKind.DRIVER,
+        "formulas": lambda signal: signal.formula,
+    }
+    graded = {name: [signal for signal in present if grades.get(signal.name) == name] for name in reversed(GRADES)}
+    return graded | {name: list(filter(test, present)) for name, test in tests.items()}
 
 
-class SignalForm(forms.ModelForm):
-    kind = forms.ChoiceField(
-        choices=[("", "guess"), *((kind.value, kind.value) for kind in SignalKind)], required=False
-    )
-    low = LimitField(label="Lowest valid", required=False)
-    high = LimitField(label="Highest valid", required=False)
-    fault_codes = CodesField(required=False, max_length=500)
-    hold = DurationField(label="Hold limit", required=False)
-    cadence = DurationField(required=False)
-
-    class Meta:
-        model = Signal
-        fields = SETTINGS
-
-    def clean(self) -> None:
-        given = self.cleaned_data
-        if given.get("low") is not None and given.get("high") is not None and given["low"] >= given["high"]:
-            self.add_error("high", "This must be above the lowest valid value.")
-        for name in ("hold", "cadence"):
-            if given.get(name) == timedelta():
-                self.add_error(name, "This must be longer than 0. Leave it empty for none.")
+def whole_group(request: Request, asset: Asset) -> Group | None:
+    """If the button that was pressed says so."""
+    return asset.group if "whole_group" in request.POST else None
 
 
-class Row(SignalForm):
-    """One line of the table. What is left empty shows what Sentinel takes instead."""
-
-    def __init__(self, data: Any, signal: Signal, spec: SignalSpec | None, assessment: Assessment | None) -> None:
-        super().__init__(data, instance=signal, prefix=str(signal.pk))
-        self.spec, self.grade = spec, assessment.grades.get(signal.name) if assessment else None
-        for field in self:
-            field.field.widget.attrs["aria-label"] = f"{field.label} of {signal.name}"
-        if spec and not signal.kind:
-            self.fields["kind"].choices = [("", f"{spec.kind} (guess)"), *self.fields["kind"].choices[1:]]  # type: ignore[attr-defined]
-        for name in ("hold", "cadence"):
-            if spec and not getattr(signal, name) and (length := getattr(spec, name)):
-                self.fields[name].widget.attrs["placeholder"] = format_duration(roughly(length))
+def save(request: Request, asset: Asset, edits: Edits, reason: str = "") -> str:
+    """Returns what to tell the user."""
+    if group := whole_group(request, asset):
+        changed = group_settings.change_signals_of_all(group, edits, request.user, reason or f"Set on {asset}", asset)
+        return f"Saved. That changed {len(changed):,} machine{pluralize(len(changed))}."
+    count = len(signals.save(asset, edits, request.user, reason))
+    return f"Saved. That changed {count:,} signal{pluralize(count)}."
 
 
-class SeveralForm(SignalForm):
-    """What is filled in goes to every signal that the search found."""
+class Forms:
+    """All that can be sent from the page. One at most is bound."""
 
-    display_name = None
+    def __init__(
+        self, request: Request, present: list[Signal], found: list[Signal], assessment: Assessment | None
+    ) -> None:
+        self.page = page_of(request, found, PAGE)
+        self.table = sent = posted(request, "table") or posted(request, "continue")
+        # What was sent is saved, even if a signal has meanwhile moved to another page.
+        self.shown = [signal for signal in present if f"{signal.pk}-kind" in sent] if sent else list(self.page)
+        self.rows = [Row(sent, signal, assessment) for signal in self.shown]
+        self.several = SeveralForm(posted(request, "several"), found)
+        self.formula = FormulaForm(posted(request, "formula"), present)
+        self.upload = TagListForm.sent_with(request)
+        self.advice = AdviceForm(posted(request, "advice"))
 
-    class Meta(SignalForm.Meta):
-        fields = [name for name in SETTINGS if name != "display_name"]
+    def status(self) -> int:
+        return status(*self.rows, self.several, self.formula, self.upload, self.advice)
 
-    def __init__(self, data: Any) -> None:
-        super().__init__(data, prefix="all")
-        self.fields["kind"].choices = [("", "as it is"), *self.fields["kind"].choices[1:]]  # type: ignore[attr-defined]
-
-    def apply(self, signals: list[Signal], author: User) -> None:
-        changes = {name: value for name, value in self.cleaned_data.items() if value not in (None, "", [])}
-        if not changes or not signals:
-            return self.add_error(None, "Fill in at least one setting, for at least one signal.")
-        for signal in signals:
-            low, high = changes.get("low", signal.low), changes.get("high", signal.high)
-            if low is not None and high is not None and low >= high:
-                return self.add_error("low" if "low" in changes else "high", f"This leaves {signal} no valid range.")
-        Signal.objects.filter(pk__in=[signal.pk for signal in signals]).update(**changes)
-        names = ", ".join(signal.name for signal in signals)
-        AuditEntry.record(author, "changed signal settings", signals[0].asset, f"{differences(self)} for {names}")
-
-
-def roughly(length: int) -> int:
-    return round(length / SECOND) * SECOND if length >= 2 * SECOND else max(round(length, -3), 1000)
+    def carry_out(self, request: Request, asset: Asset) -> str:
+        """Returns what to tell the user, or nothing if the form is refused."""
+        if self.table and all(row.is_valid() for row in self.rows):
+            with refusals_on_rows(self.rows):
+                return save(request, asset, {row.signal.name: edit for row in self.rows if (edit := row.edit())})
+        elif self.several.is_valid():
+            with refusals.on(self.several), naming_the_signal():
+                return save(request, asset, self.several.edits())
+        elif self.formula.is_valid():
+            with refusals.on(self.formula, "formula"):
+                return save(request, asset, self.formula.edits())
+        elif self.upload.is_valid():
+            with self.upload.applying() as tag_list:
+                return save(request, asset, tag_list.edits, tag_list.name)
+        elif self.advice.is_valid():
+            return f"{self.advice.carry_out(asset, whole_group(request, asset), request.user)}."
+        return ""
 
 
-@transaction.atomic
-def save(asset: Asset, rows: list[Row], author: User) -> None:
-    if changed := [(row, changes) for row in rows if (changes := differences(row))]:
-        Signal.objects.bulk_update([row.instance for row, _ in changed], SETTINGS)
-        detail = "\n".join(f"{row.instance.name}: {changes}" for row, changes in changed)
-        AuditEntry.record(author, "changed signal settings", asset, detail)
-
-
-def matching(asset: Asset, text: str, grade: str, assessment: Assessment | None) -> list[Signal]:
-    found = [s for s in asset.signals.all() if text.strip().casefold() in f"{s.name}\n{s}".casefold()]
-    grades = assessment.grades if assessment else {}
-    return [s for s in found if not grade or grade == (grades[s.name].name if s.name in grades else "none")]
+def onward(request: Request, asset: Asset) -> str:
+    if (group := whole_group(request, asset)) and advice.awaiting_training(group):
+        return reverse("group-settings", args=[group.pk])  # which offers to retrain them all
+    if posted(request, "continue"):
+        return reverse("asset-training", args=[asset.slug])
+    return request.path if posted(request, "formula") else request.get_full_path()  # formulas lead the first page
 
 
 @may_administer
 def settings(request: Request, slug: str) -> HttpResponse:
     asset = asset_or_404(slug)
-    try:
-        assessment, ungraded = assessment_of(asset), ""
-    except Refusal as refusal:
-        assessment, ungraded = None, str(refusal)
-    found = matching(asset, request.GET.get("q", ""), request.GET.get("grade", ""), assessment)
-    page = page_of(request, found, PAGE)
-    several, sent = SeveralForm(posted(request, "several")), posted(request, "table") or posted(request, "continue")
-    # What was sent is saved, even if a signal has meanwhile moved to another page.
-    shown = [signal for signal in asset.signals.all() if f"{signal.pk}-kind" in sent] if sent else page
-    specs = {spec.name: spec for spec in assessment.layout.signals} if assessment else {}
-    rows = [Row(sent, signal, specs.get(signal.name), assessment) for signal in shown]
-    if several.is_valid():
-        several.apply(found, request.user)
-    if sent and all(row.is_valid() for row in rows):
-        save(asset, rows, request.user)
-        if sent["form"] == "continue":
-            return redirect("asset-training", slug)
-    if (code := status(several, *rows)) == 200 and request.method == "POST":
-        messages.success(request, "Saved.")
-        return redirect(request.get_full_path())
+    present = sorted(asset.signals.all(), key=lambda signal: not signal.formula)
+    assessment, ungraded = assessed(asset)
+    narrowed, text = selections(present, assessment), request.GET.get("q", "").strip().casefold()
+    found = [s for s in narrowed.get(request.GET.get("show", ""), present) if text in f"{s.name}\n{s}".casefold()]
+    forms = Forms(request, present, found, assessment)
+    if done := forms.carry_out(request, asset):
+        messages.success(request, done)
+        return redirect(onward(request, asset))
     troubles = {problem.signal: problem for problem in problems.of([asset])}
-    names = [grade.name for grade in assessment.grades.values()] if assessment else []
     context = {
         "asset": asset,
         "assessment": assessment,
         "ungraded": ungraded,
-        "tally": {name: names.count(name) for name in ("poor", "fair", "good")},
-        "page": page,
-        "rows": [(row, troubles.get(row.instance)) for row in rows],
-        "row_forms": rows,
-        "signals": [row.instance for row in rows],
-        "several": several,
-        "refused": code != 200,
+        "advice": advice.on(asset, assessment) if assessment else None,
+        "most": MOST_SUGGESTED,
+        "running": training.starting_point(asset).training.running,
+        "present": present,
+        "narrowed": narrowed,
+        "forms": forms,
+        "page": forms.page,
+        "rows": [(row, troubles.get(row.signal)) for row in forms.rows],
         **notices(asset),
     }
-    return render(request, "pages/manage/signals.html", context, status=code)
+    return render(request, "pages/manage/signals.html", context, status=forms.status())
+
+
+@require_safe
+@may_administer
+def download(request: Request, slug: str) -> HttpResponse:
+    asset = asset_or_404(slug)
+    return as_download(signals.declarations_of(asset).values(), asset.slug)
