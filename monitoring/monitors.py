@@ -53,7 +53,7 @@ def require_readings_for(asset: Asset, version: Monitor) -> None:
     for monitor, span in tenures.of(version):
         layout = monitor.model.layout
         if span.end > kept_until.get(monitor.model_id, BEGINNING):
-            needed_from = kept_until.get(monitor.model_id, layout.train_until) - layout.lookback
+            needed_from = kept_until.get(monitor.model_id, layout.train_until) - layout.reach
             asset.require_readings(needed_from, "This model would need them: train a new one.")
 
 

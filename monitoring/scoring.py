@@ -90,13 +90,13 @@ def steps(asset: Asset, model: TrainedModel, limit: int = END) -> Iterator[Step]
     Save each step before taking the next.
     """
     layout, detector = model.layout, load_model(model.pk, model.created_at)
-    changed = first_change(asset, model.watermark, layout.train_until - layout.lookback)
+    changed = first_change(asset, model.watermark, layout.train_until - layout.reach)
     rewound = changed <= model.scored_until
     after, state = checkpoint(model, changed if rewound else END, detector)
     if not rewound:
         after = model.scored_until
     until = max(after, min(horizon(asset, layout), layout.floor(limit)))
-    history = ReadingChunk.objects.of_asset(asset).history(after - layout.lookback - layout.derivation.reach, until)
+    history = ReadingChunk.objects.of_asset(asset).history(after - layout.reach, until)
     model.watermark = asset.sequence
     model.rescored_from = after if model.rescored_from is None else min(after, model.rescored_from)
     # The next late reading is likely to be about as late as this one, and the next batch to read only the last scores.

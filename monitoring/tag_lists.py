@@ -32,7 +32,7 @@ from monitoring.engine.times import parse_duration
 from monitoring.readers import limits
 from monitoring.readers.archives import Member, unpacked
 from monitoring.readers.blocks import Row
-from monitoring.readers.roles import clean_name
+from monitoring.readers.roles import clean_name, role
 from monitoring.readers.tables import within
 from monitoring.readers.text import check_legible, encoding_of, lines_of, separators_in, split
 from monitoring.readers.values import MISSING, meanings_of, plain
@@ -106,6 +106,10 @@ def setting_in(cell: str) -> str | None:
     return next((COLUMNS[name] for name in COLUMNS if name.replace("_", "") == bare), OTHER_COLUMNS.get(bare))
 
 
+def is_remark(column: str) -> bool:
+    return role(column[:40]) == "remark"
+
+
 def table_in(member: Member) -> "Table | None":
     """Titles may stand above the header, which is the row that names the most settings."""
     with member.path.open("rb") as file:
@@ -146,7 +150,7 @@ class Table:
                 raise Refusal(f"Line {line}: “{name}” repeats the column “{names[positions[setting]]}”. Leave one.")
             if setting:
                 positions[setting] = position
-            elif name:
+            elif name and not is_remark(name):
                 close = difflib.get_close_matches(name[:40].lower(), COLUMNS, n=1)
                 fix = f"Did you mean “{close[0]}”?" if close else f"The columns are {', '.join(COLUMNS)}."
                 raise Refusal(f"Line {line}: a tag list has no column “{name[:40]}”. {fix}")
@@ -167,7 +171,8 @@ class Table:
             yield line, signal, settings
 
     def cells_of(self, line: int, cells: list[str], columns: dict[str, int]) -> dict[str, str]:
-        start, named = min(columns.values()), set(columns.values())  # left of the table, there may be row numbers
+        start = min(columns.values())  # left of the table, there may be row numbers
+        named = {at for at, name in enumerate(self.header[1]) if name}
         if stray := next((cell for at, cell in enumerate(cells) if cell and at > start and at not in named), None):
             raise Refusal(
                 f"Line {line}: “{stray[:40]}” stands in no column. A cell with “{self.separator}” in it needs quotes."

@@ -29,7 +29,7 @@ OPERATORS: dict[type[ast.AST], np.ufunc] = {
 FUNCTIONS: dict[str, np.ufunc] = {"abs": np.abs, "sqrt": np.sqrt, "min": np.minimum, "max": np.maximum}
 SPELLINGS = {"^": "**", "−": "-", "–": "-", "×": "*", "÷": "/"}
 TOKEN = re.compile(
-    r"""(?P<quoted>"[^"]+"|'[^']+'|`[^`]+`|“[^”]+”)
+    r"""(?P<quoted>"[^"]+"|'[^']+'|`[^`]+`|“[^”]+”|‘[^’]+’)
     |(?P<number>([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?(?![\w.]))
     |(?P<function>\w[\w.]*(?=\s*\())
     |(?P<name>\w[\w.]*)

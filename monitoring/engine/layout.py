@@ -115,6 +115,11 @@ class Layout:
         longest = max((spec.hold or 0) + spec.rate_reach for spec in self.signals)
         return longest + (self.running.settle if self.running else 0) + self.width
 
+    @property
+    def reach(self) -> int:
+        """The `lookback` for stored readings, which also bear on later readings of formulas."""
+        return self.lookback + self.derivation.reach
+
     def floor(self, time: int) -> int:
         return time // self.width * self.width
 

@@ -37,7 +37,7 @@ def step(asset: Asset, before: datetime, evidence: Callable[[Asset], list[Span]]
     checkpoints = model.score_chunks.filter(last__gt=max(pruned, asset.monitor.takes_over_at), last__lte=micros(before))
     if (checkpoint := checkpoints.values_list("last", flat=True).first()) is None:
         return False
-    trim(asset, Span(pruned - model.layout.lookback, checkpoint - model.layout.lookback), evidence(asset))
+    trim(asset, Span(pruned - model.layout.reach, checkpoint - model.layout.reach), evidence(asset))
     Asset.objects.filter(pk=asset.pk).update(pruned_until=moment(checkpoint), **holdings.extent(asset))
     return True
 

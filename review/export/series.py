@@ -24,7 +24,7 @@ SCORES = pa.schema(
 
 
 def readings(asset: Asset, span: Span) -> Table:
-    """As they were stored. One that is absent or could not be read is empty."""
+    """As they were stored, and those of formulas. One that is absent or could not be read is empty."""
     names = list(asset.signals.values_list("name", flat=True))
     time = "timestamp"
     while time in names:

@@ -68,6 +68,10 @@ def test_a_workbook_may_hold_other_sheets_too(declared):
     assert declared(file.getvalue()) == EXPECTED
 
 
+def test_row_numbers_and_remarks_are_passed_over(declared):
+    assert declared(",signal,Comment,high_limit\n0,p_in,Ask the fitter,4")["p_in"].settings == {"high_limit": 4}
+
+
 def test_a_formula_typed_by_hand_may_begin_with_a_quoted_name(declared):
     assert declared('signal,formula\nover,"oil TEMP" - AMBIENT')["over"].formula == '"Oil temp" - ambient'
 

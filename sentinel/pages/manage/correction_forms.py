@@ -49,7 +49,8 @@ class FedReadingsForm(ShiftForm):
     def __init__(self, data: Any, asset: Asset) -> None:
         super().__init__(data)
         self.asset = asset
-        self.fields["signals"].choices = list(asset.signals.values_list("name", "name"))  # type: ignore[attr-defined]
+        measured = list(asset.signals.filter(formula="").values_list("name", "name"))
+        self.fields["signals"].choices = measured  # type: ignore[attr-defined]
 
     def clean(self) -> None:
         start, end, signals = map(self.cleaned_data.get, ("start", "end", "signals"))

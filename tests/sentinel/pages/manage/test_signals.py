@@ -2,18 +2,22 @@ from datetime import timedelta
 
 import numpy as np
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 
+from monitoring import assets, group_settings, monitors, signals
 from monitoring.engine import history
 from monitoring.engine.frame import Frame
 from monitoring.engine.history import History
 from monitoring.engine.layout import plan
 from monitoring.engine.times import HOUR, MINUTE
 from monitoring.health import grades
-from monitoring.models import AuditEntry, Job, Signal
+from monitoring.models import Asset, AuditEntry, Group, Job, Signal
 from monitoring.readers import Report
 from monitoring.storage import imports
 from monitoring.work import worker
 from tests import plants
+from tests.forms import button
+from tests.limits import breaches
 
 URL = "/manage/assets/compressor/signals/"
 
@@ -28,7 +32,7 @@ def save(client, url=URL, **changes):
     data = {"form": "table"}
     for row, _ in client.get(url).context["rows"]:
         data |= {field.html_name: "" if field.value() is None else field.value() for field in row}
-        data |= {row.add_prefix(name): value for name, value in changes.get(row.instance.name, {}).items()}
+        data |= {row.add_prefix(name): value for name, value in changes.get(row.signal.name, {}).items()}
     return client.post(url, data)
 
 
@@ -108,6 +112,9 @@ def test_late_readings_in_the_training_range_prompt_an_offer_to_retrain(client, 
     ("fields", "field"),
     [
         ({"low": "5", "high": "1"}, "high"),
+        ({"low_limit": "5", "high_limit": "5"}, "high_limit"),
+        ({"high_limit": "12", "high": "10"}, "high"),
+        ({"high_limit": "inf"}, "high_limit"),
         ({"low": "nan"}, "low"),
         ({"fault_codes": "1,5"}, "fault_codes"),
         ({"hold": "0s"}, "hold"),
@@ -126,7 +133,7 @@ def test_signals_that_appeared_or_disappeared_since_training_are_shown(client, a
     later.columns["vibration"] = later.columns.pop("current")
     imports.store_batch(asset, later, Report())
     worker.finish(asset)
-    found = {row.instance.name: problem.kind for row, problem in client.get(URL).context["rows"] if problem}
+    found = {row.signal.name: problem.kind for row, problem in client.get(URL).context["rows"] if problem}
     assert found == {"current": "missing", "vibration": "new"}
     assert "vibration appeared after training" in client.get("/manage/assets/compressor/").text
 
@@ -139,3 +146,129 @@ def test_five_hundred_signals_are_edited_a_page_or_a_search_at_a_time(client):
     client.post(f"{URL}?q=TAG4", {"form": "several", "all-fault_codes": "-9999"})
     assert Signal.objects.filter(fault_codes=[-9999.0]).count() == 100
     assert Signal.objects.get(unit="bar").name == "tag499"
+
+
+def add_formula(client, name, formula, words="Add"):
+    add = button(client.get(URL), words)
+    return add.press(client, **{"new-name": name, "new-formula": formula})
+
+
+def upload(client, url, words, text):
+    return button(client.get(url), words).press(client, file=SimpleUploadedFile("tags.csv", text.encode()))
+
+
+def declared(slug):
+    return {name: each.settings for name, each in signals.declarations_of(assets.get(slug)).items() if each.settings}
+
+
+@pytest.fixture
+def group(asset):
+    """Of the asset and a sister that lacks a signal."""
+    group = Group.objects.create(name="Plant")
+    sister = plants.load("sister", plants.readings(seed=1).only(["pressure", "temperature", "valve"]))
+    for each in (asset, sister):
+        assets.set_group(each, group, None)
+    return group
+
+
+def test_a_limit_is_in_force_without_training(client, asset):
+    save(client, temperature={"high_limit": "75"})
+    worker.finish(asset)
+    assert (len(breaches(asset)), client.get(URL).context["outdated"]) == (1, [])
+
+
+@pytest.mark.parametrize(
+    ("name", "formula", "field", "cause"),
+    [
+        ("Pressure", "current * 2", "name", "no other signal"),
+        ("ratio", "presure / current", "formula", "Did you mean “pressure”"),
+        ("ratio", "ratio + 1", "formula", "made from itself"),
+        ("ratio", "exec('x')", "formula", "no function"),
+    ],
+)
+def test_a_bad_formula_is_refused_at_its_field(client, asset, name, formula, field, cause):
+    errors = add_formula(client, name, formula).context["forms"].formula.errors
+    assert (list(errors), cause in errors[field][0], declared("compressor")) == ([field], True, {})
+
+
+def test_a_formula_is_edited_and_removed_in_its_row_unless_another_needs_it(client, asset):
+    add_formula(client, "ratio", "PRESSURE / current")
+    add_formula(client, "twice", "2 * ratio")
+    assert declared("compressor")["ratio"] == {"formula": "pressure / current"}
+    for change, cause in [({"formula": "twice - 1"}, "made from itself"), ({"remove": "on"}, "is made from")]:
+        [errors] = [row.errors for row, _ in save(client, ratio=change).context["rows"] if row.errors]
+        assert cause in errors["formula"][0]
+    save(client, ratio={"remove": "on"}, twice={"formula": "2 * current"})
+    assert declared("compressor") == {"twice": {"formula": "2 * current"}}
+
+
+def test_a_sensor_range_that_was_meant_as_a_limit_becomes_one_across_the_group(client, group):
+    Signal.objects.filter(name="temperature").update(high=75)
+    assert "They reach 81" in client.get(URL).text
+    button(client.get(URL), "For its whole group").press(client)
+    for each in Asset.objects.all():
+        worker.finish(each)
+        assert (declared(each.slug), len(breaches(each))) == ({"temperature": {"high_limit": 75}}, 1)
+    assert not client.get(URL).context["advice"]
+
+
+def test_a_sensor_range_that_cuts_off_only_a_failed_sensor_draws_no_remark(client):
+    frame = plants.readings()
+    frame["temperature"][3000:3100] = np.linspace(850, 870, 100)
+    frame["pressure"][3000:3100] = 0
+    signals.save(plants.load(frame=frame), {"temperature": {"high": 150.0}, "pressure": {"low": 1.0}}, None)
+    assert not client.get(URL).context["advice"]
+
+
+def test_a_downloaded_list_changes_nothing_here_and_sets_another_asset_up_alike(client, asset):
+    add_formula(client, "-ratio", "-pressure / current")
+    save(client, pressure={"display_name": "=Outlet", "unit": "°C", "low_limit": "-1.234", "fault_codes": "-1 -2"})
+    text = client.get(f"{URL}tag-list/").content.decode()
+    entries = AuditEntry.objects.count()
+    assert (upload(client, URL, "Apply", text).status_code, AuditEntry.objects.count()) == (302, entries)
+    assets.add("new", None, None)
+    upload(client, "/manage/assets/new/signals/", "Apply", text)
+    assert declared("new") == declared("compressor")
+
+
+def test_a_list_with_one_mistake_changes_nothing_and_names_the_line(client, asset):
+    page = upload(client, URL, "Apply", "signal,high_limit\npressure,9\nflow,3")
+    assert (page.status_code, declared("compressor")) == (422, {})
+    assert "tags.csv: Line 3: There is no signal “flow”" in page.text
+
+
+def test_a_groups_list_reaches_present_and_future_machines_and_one_click_retrains_them(client, group):
+    url = f"/manage/groups/{group.pk}/settings/"
+    signals.save(assets.get("sister"), {"pressure": {"high_limit": 20.0}}, None)
+    upload(client, url, "Apply the list", "signal,kind,high_limit,formula\npressure,driver,,\npower,,9,current*2")
+    shared = {"pressure": {"kind": "driver"}, "power": {"high_limit": 9, "formula": "current*2"}}
+    assert declared("compressor") == declared(assets.add("new", group, None).slug) == shared
+    assert declared("sister") == {"pressure": {"kind": "driver", "high_limit": 20}}
+    button(client.get(url), "Retrain them").press(client)
+    assert (Job.objects.pending().count(), client.get(url).context["outdated"]) == (2, 0)
+    upload(client, url, "Apply the list", client.get(f"/manage/groups/{group.pk}/tag-list/").content.decode())
+    assert (group_settings.declarations(group), declared("sister")["pressure"]["high_limit"]) == (shared, 20)
+
+
+def test_a_list_that_one_machine_cannot_take_changes_none(client, group):
+    signals.save(assets.get("sister"), {"pressure": {"high": 10.0}}, None)
+    page = upload(client, URL, "Apply to its whole group", "signal,high_limit\npressure,12")
+    assert "Line 2: On sister: The sensor max (10) must be above the high limit (12)" in page.text
+    assert declared("compressor") == group_settings.declarations(group) == {}
+
+
+def test_what_is_changed_in_the_table_can_be_saved_for_the_whole_group(client, group):
+    field = f"{Signal.objects.get(asset__slug='compressor', name='pressure').pk}-high_limit"
+    for typed, expected in [("9.5", {"pressure": {"high_limit": 9.5}}), ("", {})]:
+        button(client.get(URL), "Save for its whole group").press(client, **{field: typed})
+        assert declared("compressor") == declared("sister") == group_settings.declarations(group) == expected
+
+
+def test_a_groups_running_condition_reaches_the_machines_that_have_the_signal(client, group):
+    page = client.get(f"/manage/groups/{group.pk}/settings/")
+    assert "Did you mean “current”" in button(page, "Set the condition").press(client, condition="curent > 1").text
+    button(page, "Set the condition").press(client, condition="Current > 1 for 10min")
+    for each in Asset.objects.all():
+        worker.finish(each)
+    conditions = [str(monitors.settings_of(each).training.running) for each in Asset.objects.all()]
+    assert conditions == ["current above 1, settled for 10min", "None"]
