@@ -20,7 +20,7 @@ from monitoring.engine.layout import WANTED_ROWS
 from monitoring.engine.times import DAY, Span, micros
 from monitoring.health import problems
 from monitoring.health.problems import Problem, ProblemKind
-from monitoring.models import Asset, Dismissal, Episode, Job, WindowChunk
+from monitoring.models import Asset, Dismissal, Episode, Job, Signal, WindowChunk
 from monitoring.models.base import MAX_ATTEMPTS
 
 RECENT = timedelta(days=14)  # before an asset's last reading
@@ -38,6 +38,7 @@ class ConcernKind(StrEnum):
     UNTRAINED = "untrained"
     ALWAYS_IN_ALERT = "alert"
     SIGNALS_LOST = "signals"
+    RANGE_AS_LIMIT = "range"
     DIRTY_TRAINING = "dirty"
     LITTLE_TRAINING = "little"
 
@@ -156,6 +157,17 @@ def signals_lost(assets: QuerySet[Asset]) -> Iterator[Finding]:
         yield finding(pk, ConcernKind.SIGNALS_LOST, " ".join(messages[:NAMED_SIGNALS] + more), sorted(map(loss, own)))
 
 
+def range_as_limit(assets: QuerySet[Asset]) -> Iterator[Finding]:
+    """A sensor's max without its min was often meant as a limit, above all before there were limits."""
+    lopsided = Signal.objects.filter(asset__in=assets, high__isnull=False, low=None, high_limit=None).order_by(
+        "asset", "pk"
+    )
+    for pk, group in groupby(lopsided.values_list("asset", "name", "high"), lambda row: row[0]):
+        own = [f"{name} has a sensor max of {high:g}" for _, name, high in group]
+        message = f"{', '.join(own[:NAMED_SIGNALS])}. Anything above counts as missing. If it is a danger, set a limit."
+        yield finding(pk, ConcernKind.RANGE_AS_LIMIT, message, own)
+
+
 def dirt_in(model: LiveModel) -> Iterator[str]:
     spans = [Span(each.start, each.end) for each in model.left_out]
     if (share := length_of(spans, model.trained) / max(model.windows * model.width, 1)) >= DIRTY_SHARE:
@@ -199,6 +211,7 @@ def survey(assets: QuerySet[Asset]) -> Survey:
         *untrained(assets),
         *always_in_alert(assets, models),
         *signals_lost(assets),
+        *range_as_limit(assets),
         *dirty_training(models),
         *little_training(models),
     ]

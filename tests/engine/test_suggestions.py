@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 
@@ -85,7 +87,7 @@ def test_nothing_is_suggested_that_would_hide_the_faults_of_a_real_plant(dataset
     [
         ("motor_current > 5", Running("motor_current", 5)),
         ('"Suction head"<-1.5e1 for 10 min', Running("Suction head", -15, False, 10 * MINUTE)),
-        ("Motor on >= 1", Running("Motor on", np.nextafter(1, 0))),
+        ("Motor on >= 1", Running("Motor on", math.nextafter(1, 0))),
         ("Always", None),
     ],
 )

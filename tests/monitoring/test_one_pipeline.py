@@ -35,7 +35,7 @@ def assert_equals_backtest(asset, readings, settings):
     for stored in (model.scores(), model.windows(plants.TRAIN_UNTIL, END, ["score"])):
         np.testing.assert_array_equal(stored.times, expected.windows.times)
         np.testing.assert_allclose(stored["score"], expected.windows["score"], rtol=1e-7)
-    episodes = asset.episodes.filter(withdrawn=False).order_by("start")
+    episodes = asset.episodes.filter(withdrawn=False).exclude(kind="limit").order_by("start")
     assert expected.episodes
     assert [(*e.detected[:3], e.ending) for e in episodes] == [(*e[:3], expected.ending(e)) for e in expected.episodes]
     assert [e.severity for e in episodes] == pytest.approx([e.severity for e in expected.episodes])

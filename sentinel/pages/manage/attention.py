@@ -27,6 +27,7 @@ WORDING = {
     ConcernKind.UNTRAINED: Wording("Not trained", "bad", "Train", "asset-training"),
     ConcernKind.ALWAYS_IN_ALERT: Wording("Always in alert", "warn", "Retrain", "asset-training"),
     ConcernKind.SIGNALS_LOST: Wording("Signals lost", "warn", "See the signals", "asset-signals"),
+    ConcernKind.RANGE_AS_LIMIT: Wording("Meant as a limit?", "warn", "See the signals", "asset-signals"),
     ConcernKind.DIRTY_TRAINING: Wording("Dirty training", "info", "Choose a range", "asset-training"),
     ConcernKind.LITTLE_TRAINING: Wording("Little training", "info", "Choose a range", "asset-training"),
 }

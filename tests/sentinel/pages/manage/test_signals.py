@@ -204,12 +204,15 @@ def test_a_formula_is_edited_and_removed_in_its_row_unless_another_needs_it(clie
 
 def test_a_sensor_range_that_was_meant_as_a_limit_becomes_one_across_the_group(client, group):
     Signal.objects.filter(name="temperature").update(high=75)
-    assert "They reach 81" in client.get(URL).text
+    assert "temperature has a sensor max of 75" in client.get("/manage/attention/").text
+    [(name, discarded)] = client.get(URL).context["advice"].discarded
+    assert (name, discarded.farthest) == ("temperature", plants.readings()["temperature"].max())
     button(client.get(URL), "For its whole group").press(client)
     for each in Asset.objects.all():
         worker.finish(each)
         assert (declared(each.slug), len(breaches(each))) == ({"temperature": {"high_limit": 75}}, 1)
     assert not client.get(URL).context["advice"]
+    assert "sensor max of" not in client.get("/manage/attention/").text
 
 
 def test_a_sensor_range_that_cuts_off_only_a_failed_sensor_draws_no_remark(client):
