@@ -16,7 +16,7 @@ from review.cases.precedents import shape_of, width_of
 from review.models import Case, Triage
 
 MOST_OPEN = 250  # members of one case, all of which its page shows and its verdict answers
-RANGES_AT_ONCE = 8
+FOLDABLE = Q(state=Triage.State.OPEN, spot_check=False, taken_out=False, returned="")
 TOGETHER, TOGETHER_WINDOWS = 15 * MINUTE, 3  # episodes on several assets are simultaneous within the longer of these
 
 
@@ -58,13 +58,12 @@ class Neighbours:
     def __init__(self, batch: Sequence[Episode], stored: Collection[Triage]) -> None:
         """`stored` holds the batch's rows as they were."""
         self.batch, self.stored = batch, stored
-        self.keys = [row.pk for row in stored]
+        self.keys = {row.pk for row in stored}
         self.read: dict[int, Member] = {}
 
     @cached_property
     def foldable(self) -> QuerySet[Triage]:
-        rows = Triage.objects.filter(state=Triage.State.OPEN, spot_check=False, taken_out=False, returned="")
-        return rows.exclude(pk__in=self.keys)
+        return Triage.objects.filter(FOLDABLE).exclude(pk__in=self.keys)
 
     @cached_property
     def leads(self) -> dict[int, int | None]:
@@ -75,14 +74,10 @@ class Neighbours:
     @cached_property
     def near(self) -> list[Listed]:
         """In order of time."""
-        times = [list(map(moment, span)) for span in united(map(around, self.batch))]
-        rows, found = self.foldable.filter(top_signal__in=signals_of(self.batch)), list[Listed]()
-        for first in range(0, len(times), RANGES_AT_ONCE):
-            ranges = times[first : first + RANGES_AT_ONCE]
-            hull = rows.filter(start__range=(ranges[0][0], ranges[-1][1]))  # for the index
-            within = hull.filter(Q(*(Q(start__range=each) for each in ranges), _connector=Q.OR))
-            found += map(Listed._make, within.values_list(*Listed._fields))
-        return sorted(found)
+        rows = Triage.objects.filter(FOLDABLE, top_signal__in=signals_of(self.batch)).values_list(*Listed._fields)
+        ranges = (list(map(moment, span)) for span in united(map(around, self.batch)))
+        found = (Listed._make(row) for times in ranges for row in rows.filter(start__range=times))
+        return sorted(each for each in found if each.pk not in self.keys)
 
     def simultaneous(self, episode: Episode) -> list[int]:
         """Of each case, the most severe one that one of the episode's signals leads."""
