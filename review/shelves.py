@@ -6,28 +6,27 @@ from django.db import transaction
 from django.utils import timezone
 
 from monitoring.engine.times import iso, micros
-from monitoring.models import Asset, AuditEntry, Episode
+from monitoring.models import Asset, AuditEntry
 from monitoring.models.base import Author
 from review import triage
 from review.models import Shelf, Triage
 
 
 def sort_again(asset: Asset) -> None:
-    unreviewed = Triage.objects.filter(asset=asset, state__in=[Triage.State.OPEN, Triage.State.SHELVED])
-    triage.refresh_where(asset, Episode.objects.filter(pk__in=unreviewed.values("pk")))
+    triage.refresh_states(asset, Triage.State.OPEN, Triage.State.SHELVED)
 
 
-@transaction.atomic
 def shelve(asset: Asset, author: Author, reason: str, until: datetime, signal: str = "") -> Shelf:
-    shelf = Shelf.objects.create(asset=asset, signal=signal, reason=reason, until=until, author=author)
-    AuditEntry.record(author, "shelved", shelf, f"until {iso(micros(until))}: {reason}")
+    with transaction.atomic():
+        shelf = Shelf.objects.create(asset=asset, signal=signal, reason=reason, until=until, author=author)
+        AuditEntry.record(author, "shelved", shelf, f"until {iso(micros(until))}: {reason}")
     sort_again(asset)
     return shelf
 
 
-@transaction.atomic
 def lift(shelf: Shelf, author: Author) -> None:
-    shelf.until = timezone.now()
-    shelf.save(update_fields=["until"])
-    AuditEntry.record(author, "unshelved", shelf)
+    with transaction.atomic():
+        shelf.until = timezone.now()
+        shelf.save(update_fields=["until"])
+        AuditEntry.record(author, "unshelved", shelf)
     sort_again(shelf.asset)
