@@ -9,7 +9,7 @@ import sys
 from django.core import management
 
 STANDALONE = ("scan", "read", "collect")  # they need no site, so they skip Django's set-up and touch no data folder
-BRIEF = ("scan", "read", "load")  # they end before garbage can pile up
+BRIEF = ("scan", "read", "load")  # start-up is much of their time, and they end before garbage can pile up
 USAGE = """Usage: sentinel COMMAND [--help]
 
   serve              run the web server and its workers
@@ -41,11 +41,26 @@ def collect_garbage_rarely() -> None:
     atexit.register(gc.freeze)
 
 
+def keep_arrow_from_pandas() -> None:
+    """Arrow imports pandas for its first array, in case that came from there. If that fails, it does not ask again."""
+    import pyarrow as pa
+
+    class NoPandas:
+        def find_spec(self, name: str, path: object, target: object = None) -> None:
+            if name == "pandas":
+                raise ModuleNotFoundError(name)
+
+    sys.meta_path.insert(0, finder := NoPandas())
+    pa.array([0])
+    sys.meta_path.remove(finder)
+
+
 def main() -> None:
     write_any_character()
     command = sys.argv[1] if sys.argv[1:] else "--help"
     if command in BRIEF:
         collect_garbage_rarely()
+        keep_arrow_from_pandas()
     if command in ("--help", "-h"):
         print(USAGE)
     elif command in STANDALONE:

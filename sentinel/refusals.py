@@ -1,10 +1,9 @@
-"""The one place that turns a Refusal into a form's error, a page's message, an API's answer or a command's exit."""
+"""The one place that turns a Refusal into a form's error, a page's message or an API's answer."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from django.contrib import messages
-from django.core.management import CommandError
 from django.forms import BaseForm
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, JsonResponse
 from django.template.response import TemplateResponse
@@ -13,24 +12,6 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django_htmx.http import HttpResponseClientRedirect
 
 from monitoring.engine.errors import Refusal
-
-FLAGS = {
-    "timezone": "--timezone",
-    "day_first": "--day-first or --month-first",
-    "decimal": "--decimal-point or --decimal-comma",
-    "ignore": "--ignore",
-    "encoding": "--encoding",
-    "sheet": "--sheet",
-    "header_line": "--header-line",
-    "time_column": "--time-column",
-    "time_format": "--time-format",
-    "start": "--start",
-    "tag_column": "--tag-column",
-    "value_column": "--value-column",
-    "asset_column": "sentinel fleet --asset-column for machines, --tag-column for signals, or --ignore",
-    "asset_per_file": "sentinel fleet --asset-per-file, or --sheet to read one of them",
-    "asset_pattern": "--asset-pattern",
-}
 
 
 @contextmanager
@@ -44,11 +25,6 @@ def on(form: BaseForm, otherwise: str | None = None) -> Iterator[None]:
 
 def as_answer(request: HttpRequest, refusal: Refusal) -> HttpResponse:
     return JsonResponse({"detail": str(refusal)}, status=400)
-
-
-def as_exit(refusal: Refusal) -> CommandError:
-    """With the option that settles it."""
-    return CommandError(f"{refusal} Use {FLAGS[refusal.field]}." if refusal.field in FLAGS else str(refusal))
 
 
 def as_page(request: HttpRequest, refusal: Refusal) -> HttpResponse:

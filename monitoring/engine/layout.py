@@ -180,7 +180,7 @@ def plan(history: History, training: "TrainingSettings") -> Layout:
     for name, times, values in derivation.over(history).signals(start - 1, until):
         spec = declared.setdefault(name, SignalSpec(name))
         surveys.setdefault(name, Survey()).add(times, spec.clean(values))
-    surveys = {name: survey for name, survey in sorted(surveys.items()) if any(map(len, survey.intervals))}
+    surveys = {name: survey for name, survey in sorted(surveys.items()) if survey.intervals}
     if not surveys:
         raise Refusal(
             f"Too few readings to train on from {iso(start)} to {iso(until)}. The readings run from "

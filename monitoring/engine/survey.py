@@ -33,7 +33,7 @@ class Survey:
     smallest_step: float = np.inf
     decimals: int = 0
     binary: bool = True
-    intervals: list[Times] = field(default_factory=list)
+    sampled: list[Times] = field(default_factory=list)  # views, which the signals of one clock share
 
     def add(self, times: Times, values: Floats) -> None:
         if not (valid := np.isfinite(values)).all():
@@ -45,18 +45,24 @@ class Survey:
         self.rises += int(np.count_nonzero(steps > 0))
         self.falls += int(np.count_nonzero(steps < 0))
         sizes = np.abs(steps[steps != 0])
-        self.wraps += int(np.count_nonzero(sizes > 300))
-        self.leaps += int(np.count_nonzero((sizes > 120) & (sizes < 240)))
+        jumps = sizes[sizes > 120]
+        self.wraps += int(np.count_nonzero(jumps > 300))
+        self.leaps += int(np.count_nonzero(jumps < 240))
         self.smallest_step = min(self.smallest_step, sizes.min(initial=np.inf))
         self.lowest, self.highest = min(self.lowest, values.min()), max(self.highest, values.max())
         self.binary = self.binary and bool(((values == 0) | (values == 1)).all())
         self.decimals = max(self.decimals, decimal_places(values[:: len(values) // 500 + 1]))
-        if sum(map(len, self.intervals)) < SAMPLE:
-            self.intervals.append(np.diff(times[: SAMPLE + 1]))
+        if self.intervals < SAMPLE:
+            self.sampled.append(times[: SAMPLE + 1])
+
+    @property
+    def intervals(self) -> int:
+        """How many lie between the sampled times."""
+        return sum(len(times) - 1 for times in self.sampled)
 
     def cadence(self) -> int:
         """The mean interval without the gaps. A median would misjudge a logger that writes in bursts."""
-        intervals = np.sort(np.concatenate(self.intervals))
+        intervals = np.sort(np.concatenate([np.diff(times) for times in self.sampled]))
         return int(intervals[: len(intervals) - len(intervals) // 20].mean())
 
     def resolution(self) -> float | None:

@@ -43,7 +43,17 @@ class Grouping:
 
     @cached_property
     def latest(self) -> Times:
-        return self.times[self.starts + self.counts - 1]
+        return self.times[self.lasts]
+
+    @cached_property
+    def lasts(self) -> Times:
+        """Each window's last sample."""
+        return self.starts + self.counts - 1
+
+    @cached_property
+    def after_gaps(self) -> Times:
+        """The first samples after windows that have none."""
+        return self.starts[1:][np.diff(self.ends) > self.width]
 
 
 class Samples:
@@ -54,7 +64,7 @@ class Samples:
 
     @cached_property
     def last(self) -> Floats:
-        return self.values[self.groups.starts + self.groups.counts - 1]
+        return self.values[self.groups.lasts]
 
     @cached_property
     def offsets(self) -> tuple[Floats, Floats]:
@@ -90,10 +100,10 @@ class Samples:
 
     @property
     def changes(self) -> Floats:
-        groups = self.groups
         changed = np.append(False, self.values[1:] != self.values[:-1])
-        changed[groups.starts[1:][np.diff(groups.ends) > groups.width]] = False  # it changed unseen, in a gap
-        return np.diff(np.searchsorted(np.flatnonzero(changed), groups.starts), append=changed.sum()).astype(float)
+        changed[self.groups.after_gaps] = False  # it changed unseen
+        windows = np.searchsorted(self.groups.lasts, np.flatnonzero(changed))
+        return np.bincount(windows, minlength=len(self.groups.ends)).astype(float)
 
 
 def hold(times: Times, values: Floats, limit: int, width: int, until: int) -> Samples:

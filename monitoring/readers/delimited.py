@@ -33,6 +33,7 @@ HEAD_BYTES = 3 * limits.LINE_BYTES
 FEW_BYTES = 4096  # Arrow starts a thread for each call, which a live batch is too small to repay
 THREADS = 2
 HEAD_ROWS = 300
+LINE = re.compile(rb"[^\r\n]*(\r\n?|\n|\Z)")
 
 
 class Delimited:
@@ -125,7 +126,7 @@ class Delimited:
                             break
                 raw = piece if self.verbatim else piece.encode()
                 if skip:
-                    raw, skip = b"".join(raw.splitlines(keepends=True)[skip:]), 0
+                    raw, skip = LINE.sub(b"", raw, count=skip), 0
                 yield raw, file.tell() / self.size
 
     def _parse(self, raw: bytes, numeric: list[int], mark: str) -> tuple[Iterable[Block], int]:

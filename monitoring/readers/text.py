@@ -30,8 +30,8 @@ def encoding_of(file: IO[bytes], given: str) -> str:
             message = f"“{given}” is not an encoding. Give a name such as utf-8, cp1251 or gbk."
             raise Refusal(message, "encoding") from None
         return given
-    while chunk := file.read(limits.MB) + file.readline(limits.BODY_BYTES):
-        if not chunk.isascii() and (found := BEYOND_ASCII.search(chunk)):
+    while chunk := file.read(limits.MB):
+        if not chunk.isascii() and (found := BEYOND_ASCII.search(chunk + file.readline(limits.BODY_BYTES))):
             sample = found[0] + b"\0" * (len(found[0]) % 2)  # UTF-16 has two bytes a unit
             fits = from_bytes(sample, cp_isolation=ENCODINGS, threshold=10)
             return min((fit.encoding for fit in fits), key=ENCODINGS.index)

@@ -83,7 +83,7 @@ def read_formatted(column: pa.Array, time_format: str) -> Timestamps:
         parsed = pd.to_datetime(texts(column), format=time_format, errors="coerce", utc=True)
     except (ValueError, re.error) as error:
         raise Refusal(f"“{time_format}” is not a time format: {error}.", "time_format") from None
-    times = _from_typed(pa.array(parsed), time_format).times
+    times = _from_typed(pa.array(parsed.tz_localize(None).to_numpy()), time_format).times
     return Timestamps(times, np.full(len(times), "%z" not in time_format.lower()), time_format)
 
 

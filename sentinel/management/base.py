@@ -18,7 +18,7 @@ from monitoring.engine.settings import Settings, Target
 from monitoring.engine.times import parse_duration
 from monitoring.readers import ReadOptions, parse_time
 from monitoring.tag_lists import TagList
-from sentinel import refusals
+from sentinel.management.exits import as_exit
 
 
 class Command(BaseCommand):
@@ -37,7 +37,7 @@ class Command(BaseCommand):
         except BrokenPipeError:
             sys.stdout = None  # the reader has gone, so there is nothing left to flush to
         except Refusal as refusal:
-            raise refusals.as_exit(refusal) from refusal
+            raise as_exit(refusal) from refusal
         except OSError as error:
             raise CommandError(f"{error.filename or 'Failed'}: {error.strerror or error}") from error
         except KeyboardInterrupt:

@@ -8,7 +8,7 @@ from monitoring.engine.errors import Refusal
 from monitoring.engine.frame import Frame, merge
 from monitoring.engine.times import iso
 from monitoring.readers import ReadOptions, Report, delimited, read_file
-from sentinel.refusals import as_exit
+from sentinel.management.exits import as_exit
 
 
 @dataclass

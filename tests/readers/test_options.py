@@ -6,8 +6,8 @@ from dataclasses import fields
 import pytest
 
 from monitoring.readers import ReadOptions, Split
+from sentinel.management.exits import FLAGS
 from sentinel.management.reading_options import add_reading_options, reading_options
-from sentinel.refusals import FLAGS
 from tests.readers.test_formats import workbook, zipped
 
 A, B = "2024-05-02 07:00", "2024-05-02 07:01"

@@ -17,8 +17,8 @@ from monitoring.models import Group
 from monitoring.models.base import from_json
 from monitoring.readers import FleetReport, ReadOptions, Split
 from monitoring.tag_lists import TagList
-from sentinel import refusals
 from sentinel.management import base
+from sentinel.management.exits import as_exit
 from sentinel.management.reading_options import add_reading_options, reading_options
 from sentinel.worker_pool import WorkerPool
 
@@ -74,7 +74,7 @@ class Command(base.SiteCommand):
                     if machine.asset and not machine.error:
                         pool.add(machine.asset)
             self.tell_how_it_was_read(files, machines, fleet.report)
-            errors = {m.name: str(refusals.as_exit(Refusal(m.error, m.settled_by))) for m in machines if m.error}
+            errors = {m.name: str(as_exit(Refusal(m.error, m.settled_by))) for m in machines if m.error}
             names = {machine.asset: machine.name for machine in machines if not machine.error}
             with base.progress_bar("Training and scoring") as progress:
                 for done, (asset_id, error) in enumerate(pool.results(), 1):
