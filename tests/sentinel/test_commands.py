@@ -38,6 +38,17 @@ def test_scan_needs_neither_torch_nor_scikit_learn_for_a_simple_detector(sentine
     assert " torch\n" not in imported and " sklearn\n" not in imported
 
 
+def test_scan_with_its_defaults_starts_without_pandas_month_names_or_the_site(sentinel, readings, tmp_path):
+    imported = sentinel("scan", readings, "--out", tmp_path, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    assert not [name for name in ("pandas.core", "babel", "django.forms", "celery") if f" {name}\n" in imported]
+
+
+def test_a_time_format_is_read_by_pandas_though_arrow_was_kept_from_it(sentinel, tmp_path):
+    (path := tmp_path / "a.csv").write_text("time,bar\n2024 123 07:00:00.25 +0200,8.1\n2024 123 07:00:01.5 +0200,8\n")
+    printed = sentinel("read", path, "--time-format", "%Y %j %H:%M:%S.%f %z").stdout
+    assert printed.splitlines()[1:] == ["2024-05-02T05:00:00.250Z,8.1", "2024-05-02T05:00:01.500Z,8"]
+
+
 def test_loading_twice_changes_nothing_and_configure_makes_a_version(sentinel, readings):
     first = sentinel("load", "Compressor 7", readings, *OPTIONS).stdout
     assert first.startswith("compressor-7: 5,700 readings, 3 episodes. Monitor version 1")
