@@ -7,7 +7,7 @@ from typing import Any
 from django.utils import timezone
 
 from monitoring.engine.times import DAY, HOUR, MINUTE, SECOND, Span, micros, moment
-from monitoring.models import Episode, Signal
+from monitoring.models import Signal
 
 NOTHING = "–"
 
@@ -80,8 +80,25 @@ def percent(share: float | None) -> str:
     return f"{min(share, 0.999):.1%}" if 0 < share < 0.1 or 0.99 < share < 1 else f"{share:.0%}"
 
 
+def amount(value: float, unit: str = "", beside: float | None = None, digits: int = 3) -> str:
+    """“103 °C”, with more digits where it would look like a value that it stands `beside`."""
+    while beside is not None and beside != value and digits < 9 and number(value, digits) == number(beside, digits):
+        digits += 1
+    return f"{number(value, digits)} {unit}".strip()
+
+
+def value_of(statistic: str, value: float, unit: str = "") -> str:
+    """One figure, short enough for a table: “76 °C”, “on”, “on 40%”."""
+    if statistic == "on":
+        return "on" if value >= 1 else "off" if value <= 0 else f"on {percent(value)}"
+    return amount(value, unit if statistic != "changes" else "")
+
+
 def reading(deviation: dict[str, Any], unit: str = "") -> tuple[str, str]:
     """“76 °C” and “expected 61–70”, with as many digits as it takes to tell the three numbers apart."""
+    if (limit := deviation.get("limit")) is not None:
+        side = "above" if deviation["side"] == "high" else "below"
+        return amount(deviation["actual"], unit, limit), f"{side} its limit of {amount(limit, unit, digits=9)}"
     statistic, values = deviation["statistic"], [deviation[name] for name in ("actual", "low", "high")]
     if statistic in ("spread", "changes", "on"):
         values = [max(value, 0) for value in values]
@@ -93,30 +110,45 @@ def reading(deviation: dict[str, Any], unit: str = "") -> tuple[str, str]:
     decimals = 0 if statistic in ("on", "changes") else -math.floor(math.log10(detail / 3))
     if beyond > 0:  # never round a value into the range that it left
         decimals = max(decimals, min(-math.floor(math.log10(beyond)), decimals + 2))
-    actual, low, high = (number(round(value, max(decimals, 0)) + 0.0, 9) for value in values)
+    decimals = min(decimals + 1, 0) if decimals < 0 else decimals
+    actual, low, high = (number(round(value, decimals) + 0.0, 9) for value in values)
     expected = low if low == high else f"{low} to {high}" if "−" in low else f"{low}–{high}"
-    amount = f"{actual} {unit}".strip()
+    value = f"{actual} {unit}".strip()
     words = {
-        "spread": f"varying by {amount}",
-        "slope": f"moving {'+' if values[0] > 0 else ''}{amount} a window",
-        "rate": f"counting {amount} an hour",
+        "spread": f"varying by {value}",
+        "slope": f"moving {'+' if values[0] > 0 else ''}{value} a window",
+        "rate": f"counting {value} an hour",
         "direction": f"{actual}°",
         "on": f"on {actual}% of the time",
         "changes": f"switching {actual} time{'' if actual == '1' else 's'} a window",
     }
-    return words.get(statistic, amount), f"expected {expected}{'%' if statistic == 'on' else ''}"
+    return words.get(statistic, value), f"expected {expected}{'%' if statistic == 'on' else ''}"
+
+
+def onset_of(deviation: dict[str, Any]) -> str:
+    """“February”: when a trend began, no more exactly than its age warrants."""
+    since, days = local(deviation["since"]), (deviation["at"] - deviation["since"]) / DAY
+    return f"{since.day} {since:%B}" if days < 60 else f"{since:%B}" if days < 300 else f"{since:%B %Y}"
+
+
+def monthly_change(deviation: dict[str, Any]) -> float:
+    """Of a trend. It is 0 for one that is too short to tell, or a step that has held."""
+    monthly, days = 30 * (deviation["per_day"] or 0), (deviation["at"] - deviation["since"]) / DAY
+    offset = deviation["actual"] - deviation["expected"]
+    return 0 if days < 14 or abs(monthly) * days / 30 < abs(offset) / 4 else monthly
+
+
+def offset_of(deviation: dict[str, Any], change: float, unit: str) -> str:
+    """A change in a deviation's statistic."""
+    return f"{number(100 * change, 2)}%" if deviation["statistic"] == "on" else amount(change, unit, digits=2)
 
 
 def drift(deviation: dict[str, Any], unit: str = "") -> str:
     """“+30 °C since February, rising 4 °C a month”, of a trend's deviation."""
-    offset, since = deviation["actual"] - deviation["expected"], local(deviation["since"])
-    days = (deviation["at"] - deviation["since"]) / DAY
-    began = f"{since.day} {since:%B}" if days < 60 else f"{since:%B}" if days < 300 else f"{since:%B %Y}"
-    text = f"{'+' if offset > 0 else ''}{number(offset, 2)} {unit}".strip() + f" since {began}"
-    monthly = 30 * (deviation["per_day"] or 0)
-    if days < 14 or abs(monthly) * days / 30 < abs(offset) / 4:  # too short to tell, or a step that has held
-        return text
-    return f"{text}, {'rising' if monthly > 0 else 'falling'} {f'{number(abs(monthly), 2)} {unit}'.strip()} a month"
+    offset, monthly = deviation["actual"] - deviation["expected"], monthly_change(deviation)
+    text = f"{'+' if offset > 0 else ''}{offset_of(deviation, offset, unit)} since {onset_of(deviation)}"
+    pace = f", {'rising' if monthly > 0 else 'falling'} {offset_of(deviation, abs(monthly), unit)} a month"
+    return text + pace if monthly else text
 
 
 def phrase(deviation: dict[str, Any], signal: Signal | None = None) -> str:
@@ -125,11 +157,3 @@ def phrase(deviation: dict[str, Any], signal: Signal | None = None) -> str:
     apart = signal.unit and not any(map(str.isdigit, str(signal)[-2:]))  # or the value would look like part of the name
     words = drift(deviation, signal.unit) if deviation.get("since") else ", ".join(reading(deviation, signal.unit))
     return f"{signal}{'' if apart else ':'} {words}"
-
-
-def headline(episode: Episode, signals: dict[str, Signal]) -> str:
-    """Its largest deviation, or what the system that raised it said."""
-    if episode.deviations:
-        return phrase(episode.deviations[0], signals.get(episode.top_signals[0]))
-    named = ", ".join(str(signals.get(name, name)) for name in episode.top_signals)
-    return ": ".join(filter(None, [episode.source, episode.note.partition("\n")[0][:120] or named]))

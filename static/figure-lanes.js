@@ -3,7 +3,7 @@
 (() => {
   const PADDING = 9;
   const CROWDED = 4000; // pixels that a line climbs and falls, past which it is drawn lighter so as not to hide its band
-  const FURTHEST = 16; // the heat map's darkest colour, in widths of the tolerance
+  const LIMIT_REACH = 1.5; // a limit is drawn to scale if it lies within this many of a lane's own heights
   const [plain, compact] = ["standard", "compact"].map((notation) => new Intl.NumberFormat("en-US", { notation, maximumSignificantDigits: 7 }));
   const short = (value) => (Math.abs(value) < 1e5 ? plain : compact).format(value).replace("-", "−");
   const known = (values = []) => values.filter((value) => value !== null);
@@ -29,14 +29,17 @@
     return [Math.ceil(low / step) * step + 0, Math.floor(high / step) * step + 0];
   }
 
-  const expectedAt = (lane, steps, time) => expectedIn(lane, Math.ceil((time - steps.start) / steps.step) - 1);
+  function expectedAt(lane, steps, time) {
+    const index = Math.ceil((time - steps.start) / steps.step) - 1;
+    return expectedIn(lane, lane, index) ?? expectedIn(lane, lane.wide, index);
+  }
 
   /** The range that the model expected in a step, within what its statistic can be. */
-  function expectedIn(lane, index) {
-    if (lane.low?.[index] == null) return null;
+  function expectedIn(lane, band, index) {
+    if (band?.low?.[index] == null) return null;
     const least = ["spread", "changes", "on"].includes(lane.statistic) ? 0 : -Infinity;
     const most = lane.statistic === "on" ? 1 : Infinity;
-    return [lane.low[index], lane.high[index]].map((value) => Math.min(Math.max(value, least), most));
+    return [band.low[index], band.high[index]].map((value) => Math.min(Math.max(value, least), most));
   }
 
   /** The series that a lane shows in front, and the one behind it. */
@@ -44,6 +47,30 @@
     if (!lane.actual || (readingsOnly && lane.readings)) return { front: lane.readings ?? { x: [], y: [] } };
     return { front: lane.actual, judged: true, behind: lane.level ? lane.readings : undefined };
   }
+
+  /** The engineer's limits are on readings, so they say nothing of a lane that shows a variation or a rate. */
+  const limitsOf = (lane, readingsOnly) => (lane.level || !shown(lane, readingsOnly).judged ? known(lane.limits) : []);
+
+  function withLimits([low, high], limits) {
+    const near = limits.filter((limit) => Math.max(low - limit, limit - high) <= LIMIT_REACH * (high - low));
+    return [Math.min(low, ...near), Math.max(high, ...near)];
+  }
+
+  const limitText = (limit, unit) => `Limit ${short(limit)} ${unit}`.trimEnd();
+
+  /** One that is too far away to draw without flattening the curve is only named, at that edge. */
+  function drawLimit(limit, unit, [low, high], place, view, strokes) {
+    const arrow = limit > high ? " ↑" : limit < low ? " ↓" : "", y = place(Math.min(Math.max(limit, low), high));
+    if (!arrow) strokes.limits.add(view.range, [y, y]);
+    const beside = y - place(high) < 12 ? y + 8 : y - 8;
+    strokes.limitLabels.push({ x: view.range[0], y: arrow ? y : beside, label: Charts.text(` ${limitText(limit, unit)}${arrow}`) });
+  }
+
+  const limitLabels = (labels, c) => ({
+    type: "scatter", mode: "text", name: "limit labels", hoverinfo: "skip", textposition: "middle right",
+    textfont: { size: 10, color: c.warn, shadow: Array(3).fill(`0 0 3px ${c.surface}`).join() },
+    x: labels.map(({ x }) => x), y: labels.map(({ y }) => y), text: labels.map(({ label }) => label),
+  });
 
   class Strokes {
     x = [];
@@ -76,40 +103,53 @@
     return found;
   }
 
-  function drawBand(lane, steps, lead, place, strokes) {
-    const ranges = lane.low.map((_, index) => expectedIn(lane, index));
+  function drawBand(lane, band, steps, lead, place, strokes) {
+    const ranges = band.low.map((_, index) => expectedIn(lane, band, index));
     for (const [first, last] of runs(ranges, Boolean)) {
       const run = ranges.slice(first, last + 1);
       const x = run.flatMap((_, i) => [first + i, first + i + 1]).map((edge) => steps.start + edge * steps.step + lead);
       const edge = (pick) => run.flatMap((range) => [pick(range), pick(range)]);
       const lows = edge(([low]) => place(low) + 0.75), highs = edge(([, high]) => place(high) - 0.75);
-      strokes.band.add([...x, ...x.toReversed()], [...highs, ...lows.reverse()]);
+      strokes.add([...x, ...x.toReversed()], [...highs, ...lows.reverse()]);
     }
   }
 
   function drawSignal(lane, box, data, view, strokes, ticks) {
     const { front, behind, judged } = shown(lane, view.readingsOnly);
-    const band = judged ? known([median(lane.low) ?? null, median(lane.high) ?? null]) : [];
+    const outer = lane.wide ?? lane, limits = limitsOf(lane, view.readingsOnly);
+    const band = judged ? known([median(outer.low) ?? null, median(outer.high) ?? null]) : [];
     const least = judged && ["spread", "changes"].includes(lane.statistic) ? 0 : -Infinity;
     const values = [...visible(front, view.range), ...(behind ? visible(behind, view.range) : []), ...band];
     const binary = lane.digital && (!judged || lane.level);
-    const range = binary ? [0, 1] : extent(values.map((value) => Math.max(value, least)));
+    const range = binary ? [0, 1] : withLimits(extent(values.map((value) => Math.max(value, least))), limits);
     const place = scale(range, box);
     if (values.length) {
       for (const value of roundValues(range)) ticks.push([place(value), binary ? (value ? "on" : "off") : short(value)]);
     }
     if (behind) strokes.readings.addSeries(behind, place, lane.digital || lane.held);
     const inFront = travel(visible(front, view.range).map(place)) > CROWDED ? strokes.crowded : strokes.actual;
-    if (!judged) return inFront.addSeries(front, place, lane.digital || lane.held);
+    for (const limit of values.length ? limits : []) drawLimit(limit, lane.unit, range, place, view, strokes);
+    if (!judged) {
+      const [low, high] = lane.limits, stepped = lane.digital || lane.held;
+      const beyond = front.y.map((value) => (value < (low ?? value) || value > (high ?? value) ? value : null));
+      inFront.addSeries(front, place, stepped);
+      return drawOutside(front.x, beyond, place, stepped, strokes);
+    }
 
     // A window's summary belongs to all of the window; a single reading belongs to its end, and the band centres on it.
     const single = !lane.summarised || lane.statistic === "last";
     const shift = single ? 0 : lane.digital ? data.window : data.window / 2;
-    drawBand(lane, data.steps, !single ? 0 : lane.digital ? data.window : data.window / 2, place, strokes);
+    const lead = !single ? 0 : lane.digital ? data.window : data.window / 2;
+    drawBand(lane, lane, data.steps, lead, place, strokes.band);
+    if (lane.wide) drawBand(lane, lane.wide, data.steps, lead, place, strokes.wide);
     const x = front.x.map((time) => time - shift);
     const outside = front.y.map((value, index) => (lane.outside[index] ? value : null));
     inFront.addSeries({ x, y: front.y }, place, lane.digital);
-    strokes.outside.addSeries({ x, y: outside }, place, lane.digital);
+    drawOutside(x, outside, place, lane.digital, strokes);
+  }
+
+  function drawOutside(x, outside, place, stepped, strokes) {
+    strokes.outside.addSeries({ x, y: outside }, place, stepped);
     for (const [first, last] of runs(outside, (value) => value !== null)) {
       if (first === last) strokes.spikes.add([x[first]], [place(outside[first])]);
     }
@@ -134,37 +174,41 @@
     for (const value of marked) ticks.push([place(value), short(Number(value.toPrecision(3)))]);
   }
 
-  function heatMap({ heat, steps }, box, c) {
-    const shade = (distance) => Math.log1p(distance) / Math.log1p(FURTHEST);
+  function heatMap({ heat, steps, shades: [near, darkest] }, box, c) {
+    const shade = (distance) => Math.log1p(distance) / Math.log1p(darkest);
     const rowHeight = box.height / heat.length;
     return {
       type: "heatmap", name: "deviations", hoverinfo: "skip", showscale: false, zmin: 0, zmax: 1, zsmooth: false, ygap: 2,
       z: heat.map((row) => row.distances.map((distance) => (distance === null ? null : shade(distance)))),
       x0: steps.start + steps.step / 2, dx: steps.step, y0: box.top + rowHeight / 2, dy: rowHeight,
       colorscale: [
-        [0, Charts.fade(c.muted, 0.07)], [shade(1), Charts.fade(c.muted, 0.16)],
-        [shade(1.05), Charts.fade(c.high, 0.35)], [1, c.bad],
+        [0, c.sunken], [shade(near), c.sunken], [shade(near + 0.01), Charts.fade(c.high, 0.14)],
+        [shade(1), Charts.fade(c.high, 0.2)], [shade(1.05), Charts.fade(c.high, 0.38)], [1, c.bad],
       ],
     };
   }
 
   /** `boxes` says where the page has put each lane, and `view` what range and mode to show. */
   function build(data, boxes, view, c) {
-    const names = ["band", "area", "readings", "crowded", "actual", "outside", "spikes", "intensity", "opens", "closes"];
+    const names = ["wide", "band", "limits", "area", "readings", "crowded", "actual", "outside", "spikes", "intensity", "opens", "closes"];
     const strokes = Object.fromEntries(names.map((name) => [name, new Strokes()])), ticks = [];
+    strokes.limitLabels = [];
     if (data.intensity) drawIntensity(boxes.intensity, data, view, strokes, ticks);
     data.lanes.forEach((lane, index) => drawSignal(lane, boxes.lanes[index], data, view, strokes, ticks));
     const filled = (name, colour) => strokes[name].trace(name, colour, { width: 0 }, { fill: "toself", fillcolor: colour });
     return {
       data: [
         ...(data.heat?.length ? [heatMap(data, boxes.heat, c)] : []),
-        filled("band", Charts.fade(c.accent, 0.2)),
+        filled("wide", Charts.fade(c.accent, 0.12)),
+        filled("band", Charts.fade(c.accent, 0.24)),
         filled("area", Charts.fade(c.high, 0.3)),
         strokes.readings.trace("readings", Charts.fade(c.muted, 0.45), { width: 1 }),
         strokes.crowded.trace("crowded", Charts.fade(c.text, 0.6), { width: 0.8 }),
         strokes.actual.trace("actual", c.text, { width: 1.25 }),
         strokes.outside.trace("outside", c.bad, { width: 2 }),
         strokes.spikes.trace("spikes", c.bad, { width: 4 }),
+        strokes.limits.trace("limits", c.warn, { width: 1.25, dash: "7px,3px" }),
+        limitLabels(strokes.limitLabels, c),
         strokes.opens.trace("opening threshold", c.bad, { width: 1, dash: "5px,4px" }),
         strokes.closes.trace("closing threshold", c.muted, { width: 1, dash: "1px,4px" }),
         strokes.intensity.trace("intensity", c.text, { width: 1.25 }),
@@ -181,5 +225,5 @@
     };
   }
 
-  window.Lanes = { build, shown, expectedAt };
+  window.Lanes = { build, shown, expectedAt, limitsOf, limitText, withLimits };
 })();

@@ -38,8 +38,10 @@
       area.addEventListener("pointerdown", (event) => this.startDrag(event));
       area.addEventListener("pointermove", (event) => this.point(event));
       area.addEventListener("pointerup", (event) => this.endDrag(event));
-      area.addEventListener("pointercancel", () => this.select(null));
-      area.addEventListener("pointerleave", () => (this.part(".crosshair").hidden = this.part(".tooltip").hidden = true));
+      area.addEventListener("pointercancel", () => (this.select(null), this.hideReadout()));
+      // A finger leaves as soon as it is lifted, so what it asked for stays until the next touch.
+      area.addEventListener("pointerleave", ({ pointerType }) => pointerType !== "touch" && this.hideReadout());
+      root.addEventListener("pointerdown", () => this.hideReadout(), { capture: true });
     }
 
     part(selector) {
@@ -63,7 +65,7 @@
     }
 
     annotate() {
-      const { tracks, episode, unscored = [], heat, signals } = this.data;
+      const { tracks, episode, unscored = [], heat, signals, quiet, lanes } = this.data;
       const shade = (kind, start, end, text = "") => this.place(make("div", `${kind}-shade`, make("span", "", text)), start, end);
       const maintenance = tracks.find((track) => track.name === "Maintenance")?.marks ?? [];
       this.part(".shades").replaceChildren(
@@ -74,26 +76,29 @@
       this.part("[data-tracks]").replaceChildren(...tracks.map(({ name, marks, more }) =>
         make("div", "track", more ? `${name} (zoom in for all)` : name, make("div", "", ...marks.map((mark) => this.mark(mark)).reverse())),
       ));
-      this.root.style.setProperty("--tracks", `${16 * tracks.length}px`);
+      const firstPlot = this.part(".lane-plot")?.offsetTop ?? 0;
+      this.root.style.setProperty("--tracks", `${Math.max(firstPlot - this.part(".shades").offsetTop, 0)}px`);
       this.part("[data-zone]").textContent = `Times in ${Charts.zone}`;
       this.part("[data-range]")?.replaceChildren(this.view.range.map((time) => Charts.when(time, 60_000)).join(" to "));
       if (this.selected) this.place(this.part(".selection"), ...this.selected);
+      this.part("[data-limit-key]").hidden = !lanes.some((lane) => Lanes.limitsOf(lane, this.view.readingsOnly).length);
       if (!heat) return;
+      this.part("[data-wide-key]").hidden = this.view.readingsOnly || !lanes.some((lane) => lane.wide);
       const [start, end] = this.view.range;
       this.part("[data-heat]").replaceChildren(...heat.map(({ signal, name }) => Object.assign(make("a", "heat-row truncate", name), {
         href: `${this.root.dataset.timeline}?${new URLSearchParams({ signal, start, end })}`,
         title: `Show ${name} on the timeline`,
       })));
-      const some = heat.length < signals ? `${heat.length} of ${signals} signals. ` : "";
-      this.part("[data-heat-note]").textContent = `${some}Grey is within the expected range; the stronger the colour, the further outside.`;
+      const some = heat.length + quiet < signals ? `${heat.length} of ${signals} signals. ` : quiet ? `${quiet} more kept within range. ` : "";
+      this.part("[data-heat-note]").textContent = `${some}The stronger the colour, the further outside the expected range.`;
     }
 
     measure() {
       const box = (element) => element && { top: element.offsetTop, height: element.offsetHeight };
       const area = this.part(".pointer-area"), chart = this.part(".chart");
       return (this.boxes = {
-        intensity: box(this.part("[data-intensity]")),
-        lanes: [...this.root.querySelectorAll("[data-lane]")].map(box),
+        intensity: box(this.part("[data-intensity] .lane-plot")),
+        lanes: [...this.root.querySelectorAll("[data-lane] .lane-plot")].map(box),
         heat: box(this.part("[data-heat]")),
         top: area.offsetTop,
         bottom: chart.offsetHeight || 280,
@@ -210,6 +215,10 @@
       return intensity ? [["Intensity", score == null ? "not scored" : written(score, score / 5)], ...rows] : rows;
     }
 
+    hideReadout() {
+      this.part(".crosshair").hidden = this.part(".tooltip").hidden = true;
+    }
+
     point(event) {
       const time = this.timeAt(event), body = this.part(".figure-body").getBoundingClientRect(), tooltip = this.part(".tooltip");
       if (this.dragFrom && event.clientX !== this.dragFrom.clientX) this.select([this.timeAt(this.dragFrom), time]);
@@ -222,7 +231,7 @@
       tooltip.hidden = false;
       tooltip.style.left = "0";
       const left = x + 14 + tooltip.offsetWidth > body.width ? x - 14 - tooltip.offsetWidth : x + 14;
-      Object.assign(tooltip.style, { left: `${left}px`, top: `${Math.min(y + 14, body.height - tooltip.offsetHeight)}px` });
+      Object.assign(tooltip.style, { left: `${Math.max(left, 0)}px`, top: `${Math.min(y + 14, body.height - tooltip.offsetHeight)}px` });
     }
   }
 

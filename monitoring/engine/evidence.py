@@ -6,25 +6,31 @@ import numpy as np
 
 from monitoring.engine.clock import baseline_period
 from monitoring.engine.constants import BASELINE_PERIODS
-from monitoring.engine.episodes import DetectedEpisode, Ending, EpisodeKind
+from monitoring.engine.episodes import TAIL_SHARE, DetectedEpisode, Ending, EpisodeKind
+from monitoring.engine.excerpts import BEFORE
 from monitoring.engine.features import Feature
 from monitoring.engine.frame import Frame
-from monitoring.engine.layout import Layout
-from monitoring.engine.times import DAY, END, Floats
+from monitoring.engine.layout import Layout, SignalKind
+from monitoring.engine.movement import Movement, movement, strayed
+from monitoring.engine.times import BEGINNING, DAY, END, Floats, Mask
 from monitoring.engine.windows import MIN_COVERAGE, WindowState
 
 TOP_SIGNALS = 5
 LEAST_SHARE = 0.03
-ONSET = 2  # windows after which one counts for half as much as the first
+ONSET = 2  # windows; the one after three times as many counts for half as much as the first
+OLD_NEWS = 0.95  # of the heat that a feature had before an anomaly, which does not count in it
+
+# In tolerances, as the heat map colours them: from where a signal shows, is dark, and can get no darker.
+NEAR, DARK, DARKEST = 0.75, 3.0, 16.0
 
 
 @dataclass(frozen=True)
 class Deviation:
-    """A signal's most deviant feature, in a window that is typical of the episode."""
+    """A signal's most deviant feature, in a window that is typical of the episode, or the latest while it goes on."""
 
     signal: str
     statistic: str  # a feature's; an angle's two are given together as "direction", in degrees
-    share: float  # of the episode's deviation over all signals
+    share: float  # of the episode's heat over all signals
     at: int
     actual: float
     expected: float  # in a trend: of the healthy machine, under the same conditions
@@ -32,12 +38,48 @@ class Deviation:
     high: float
     since: int | None = None  # in a trend: about when the signal began to depart
     per_day: float | None = None  # in a trend: by how much the departure has grown a day, on average
+    now: float | None = None  # in an episode that goes on: the latest value
+    movement: Movement | None = None  # in an anomaly
 
 
-def window_shares(deviations: Floats) -> Floats:
-    """Each feature's share of its window's deviation."""
-    deviations = np.nan_to_num(deviations).astype(np.float64)
-    return deviations / np.maximum(deviations.sum(axis=1, keepdims=True), 1e-300)
+def in_tolerances(actual: Floats, expected: Floats, tolerance: Floats) -> Floats:
+    """The distance from what was expected; above 1 is outside the range. NaN where nothing was expected."""
+    return np.abs(actual - expected) / np.where(tolerance > 0, tolerance, np.nan)
+
+
+def heat_of(distance: Floats | float) -> Floats:
+    return np.log1p(distance) ** 2
+
+
+def blamable(layout: Layout) -> Mask:
+    drivers = {spec.name for spec in layout.signals if spec.kind == SignalKind.DRIVER}
+    return np.array([feature.signal not in drivers for feature in layout.features])
+
+
+def heat(windows: Frame, layout: Layout) -> Floats:
+    """How strongly each feature shows in the heat map. Shares are made of this, so that the two agree.
+
+    A slight shift can raise the score while no feature is near the edge of its range. Such a window has as much heat
+    as one feature at NEAR, divided as the detector divides its score. A backtest keeps years of heat, hence float16.
+    """
+    judged = blamable(layout)
+    distance = in_tolerances(windows["values"], windows["expected"], windows["tolerance"])
+    result = heat_of(np.where((distance > NEAR) & judged, distance.clip(max=1e30), 0))
+    slight = ~result.any(axis=1)
+    parts = np.nan_to_num(windows["deviations"][slight]).astype(np.float64) * judged
+    result[slight] = heat_of(NEAR) * parts / np.maximum(parts.sum(axis=1, keepdims=True), 1e-300)
+    return result.astype(np.float16)
+
+
+def while_faulty(windows: Frame) -> Frame:
+    """An anomaly's windows without its aftermath, in which the intensity sinks and the machine finds its way back."""
+    furthest = np.expm1(np.sqrt(windows["heat"].max(axis=1, initial=0).astype(np.float64)))
+    if not (outside := furthest[furthest > 1]).size:
+        return windows
+    height = min(np.quantile(outside, 0.9), DARKEST)
+    high = np.flatnonzero(furthest > max(1, TAIL_SHARE * height))
+    # The last of them is the jump back, which no forecast sees coming.
+    return windows.take(slice(high[-1] if len(high) > 2 and high[-1] < len(windows) - 1 else high[-1] + 1))
 
 
 def window_weights(windows: Frame) -> Floats:
@@ -45,7 +87,7 @@ def window_weights(windows: Frame) -> Floats:
     spoilt the forecasts of its neighbours."""
     novelty = np.nan_to_num(windows.columns.get("novelty", np.zeros(1)))
     sizes = novelty if novelty.any() else np.nan_to_num(windows["score"])
-    return np.log1p(sizes) ** 2 / (ONSET + np.arange(len(windows)))
+    return np.log1p(sizes) ** 2 / np.sqrt(ONSET + np.arange(len(windows)))
 
 
 def quoted_trend_row(episode: DetectedEpisode, windows: Frame) -> int:
@@ -53,26 +95,48 @@ def quoted_trend_row(episode: DetectedEpisode, windows: Frame) -> int:
     return int(np.nanargmax(windows["trend"])) if episode.ending is Ending.RECOVERED else len(windows) - 1
 
 
-def blame(episode: DetectedEpisode, windows: Frame) -> Floats:
-    """Each feature's weight in an episode, from its scored windows."""
-    if episode.kind == EpisodeKind.TREND:
-        return windows["trend_deviations"][quoted_trend_row(episode, windows)].astype(float)
-    return window_weights(windows) @ window_shares(windows["deviations"])
+def anomaly_weights(episode: DetectedEpisode, windows: Frame) -> tuple[Floats, Floats]:
+    """Each feature's weight in an anomaly, and its heat while that lasted.
+
+    What was already outside its range before counts for little, or an old fault would take the blame for a new one.
+    """
+    faulty, before = while_faulty(scored_in(windows, episode)), before_start(windows, episode)
+    shown = faulty["heat"].astype(np.float64)
+    earlier = np.median(before["heat"].astype(np.float64), axis=0) if len(before) else np.zeros(shown.shape[1])
+    new = np.maximum(shown - np.where(earlier > heat_of(1), OLD_NEWS * earlier, 0), (1 - OLD_NEWS) * shown)
+    return window_weights(faulty) @ new, shown
 
 
 def top_features(episode: DetectedEpisode, windows: Frame, layout: Layout) -> list[tuple[int, float]]:
-    """The column of the feature to show for each top signal, and that signal's share."""
-    weights = blame(episode, windows)
-    # A step shows in its first window as a spread; the feature that deviates throughout says more.
-    lasting = weights if episode.kind == EpisodeKind.TREND else window_shares(windows["deviations"]).sum(axis=0)
+    """The column of the feature to show for each top signal, and that signal's share.
+
+    `windows` are the episode's excerpts, and for an anomaly have their `heat`.
+    """
+    if episode.kind == EpisodeKind.TREND:
+        own = scored_in(windows, episode)
+        weights = lasting = own["trend_deviations"][quoted_trend_row(episode, own)].astype(float) * blamable(layout)
+        left_range, striking = weights > 0, np.zeros(len(weights), bool)
+    else:
+        weights, shown = anomaly_weights(episode, windows)
+        # A step shows in its first window as a spread; the feature that deviates throughout says more.
+        lasting, outside = shown.sum(axis=0), shown > heat_of(1)
+        left_range = outside.any(axis=0) | ~outside.any()
+        striking = (shown > heat_of(DARK)).any(axis=0) | (outside.sum(axis=0) > len(shown) / 2)
     signals: dict[str, list[int]] = {}
     for column in np.argsort(-weights, kind="stable").tolist():
-        signals.setdefault(layout.features[column].signal, []).append(column)
-    largest = weights[[own[0] for own in signals.values()]]
-    shares = largest / (largest.sum() or 1)
-    columns = [max(own, key=lasting.__getitem__) for own in signals.values()]
-    top = list(zip(columns, shares.tolist(), strict=True))[:TOP_SIGNALS]
-    return [(column, share) for column, share in top if share > 0 and (share >= LEAST_SHARE or column == columns[0])]
+        if left_range[column] or not signals:
+            signals.setdefault(layout.features[column].signal, []).append(column)
+    largest = weights[[columns[0] for columns in signals.values()]]
+    top: list[tuple[int, float]] = []
+    for columns, share in zip(signals.values(), (largest / (largest.sum() or 1)).tolist(), strict=True):
+        if share > 0 and (share >= LEAST_SHARE or not top or striking[columns].any()):
+            top.append((max(columns, key=lasting.__getitem__), share))
+    return top[:TOP_SIGNALS]
+
+
+def before_start(windows: Frame, episode: DetectedEpisode) -> Frame:
+    windows = windows.between(BEGINNING, episode.start).take(slice(-BEFORE, None))
+    return windows.take(windows["state"] == WindowState.SCORED)
 
 
 def scored_in(windows: Frame, episode: DetectedEpisode) -> Frame:
@@ -82,34 +146,48 @@ def scored_in(windows: Frame, episode: DetectedEpisode) -> Frame:
 
 
 def typical_row(actual: Floats, expected: Floats, tolerance: Floats) -> int:
-    """The window to quote: the median of those outside their range, or if none is, the one that comes nearest."""
-    miss = np.nan_to_num(np.abs(actual - expected), nan=-1)
-    outside = np.flatnonzero(miss > tolerance)
-    return int(outside[np.argsort(miss[outside])[len(outside) // 2]] if len(outside) else miss.argmax())
+    """The window to quote: the median miss on the side to which the feature strayed most.
+
+    Windows count by how far out they were, so a long tail of slight misses does not speak for a deep fault.
+    """
+    distance, miss = np.nan_to_num(in_tolerances(actual, expected, tolerance), nan=-1), actual - expected
+    weights = np.where(distance > 1, distance.clip(max=DARKEST) ** 2, 0)
+    if not weights.any():
+        return int(distance.argmax())
+    upward = weights[miss > 0].sum() >= weights[miss < 0].sum()
+    rows = np.flatnonzero((weights > 0) & ((miss > 0) == upward))
+    rows = rows[np.argsort(np.abs(miss[rows]), kind="stable")]
+    return int(rows[np.searchsorted(weights[rows].cumsum(), weights[rows].sum() / 2)])
 
 
 def explain(episode: DetectedEpisode, windows: Frame, layout: Layout) -> list[Deviation]:
-    """Of a trend that has not recovered, `windows` need hold only the first and the last."""
-    windows = scored_in(windows, episode)
-    if not len(windows):
+    """`windows` are the episode's excerpts."""
+    if not len(scored_in(windows, episode)):
         return []
+    if episode.kind == EpisodeKind.ANOMALY:
+        windows = Frame(windows.times, windows.columns | {"heat": heat(windows, layout)})
     describe = trend_deviation if episode.kind == EpisodeKind.TREND else anomaly_deviation
-    deviations = []
-    for column, share in top_features(episode, windows, layout):
-        deviation = describe(episode, windows, layout, column, share)
-        angular = deviation.statistic in ("sine", "cosine")
-        deviations.append(as_direction(deviation, windows, layout) if angular else deviation)
-    return deviations
+    found = [describe(episode, windows, layout, *top) for top in top_features(episode, windows, layout)]
+    return [as_direction(each, windows, layout) if each.statistic in ("sine", "cosine") else each for each in found]
 
 
 def anomaly_deviation(episode: DetectedEpisode, windows: Frame, layout: Layout, column: int, share: float) -> Deviation:
-    actual, expected, tolerance = (windows[name][:, column] for name in ("values", "expected", "tolerance"))
-    row = typical_row(actual, expected, tolerance)
-    numbers = actual[row], expected[row], expected[row] - tolerance[row], expected[row] + tolerance[row]
-    return Deviation(*layout.features[column], share, int(windows.times[row]), *numbers_of(*numbers))
+    earlier, windows = windows.between(BEGINNING, episode.start)["values"][-BEFORE:, column], scored_in(windows, episode)
+    own = Frame(windows.times, {name: windows[name][:, column] for name in ("values", "expected", "tolerance")})
+    faulty = own.take(slice(len(while_faulty(windows))))
+    row = typical_row(faulty["values"], faulty["expected"], faulty["tolerance"])
+    moved, now = movement(earlier, own, row, layout.width), None
+    if episode.ending is Ending.ONGOING:
+        now = float(own["values"][np.flatnonzero(np.isfinite(own["values"])).max(initial=row)])
+        if moved.course != "back":
+            row = int(np.flatnonzero(strayed(own, row)).max(initial=row))
+    actual, expected, tolerance = (own[name][row] for name in ("values", "expected", "tolerance"))
+    numbers = numbers_of(actual, expected, expected - tolerance, expected + tolerance)
+    return Deviation(*layout.features[column], share, int(own.times[row]), *numbers, now=now, movement=moved)
 
 
 def trend_deviation(episode: DetectedEpisode, windows: Frame, layout: Layout, column: int, share: float) -> Deviation:
+    windows = scored_in(windows, episode)
     row = quoted_trend_row(episode, windows)
     first, offset = windows["offsets"][[0, row], column].tolist()
     actual, tolerance = windows["values"][row, column], windows["tolerance"][row, column]
@@ -121,7 +199,8 @@ def trend_deviation(episode: DetectedEpisode, windows: Frame, layout: Layout, co
     if first and per_day and offset / first > 2:
         since -= int(first / per_day * DAY)
     numbers = numbers_of(actual, actual - offset, actual - offset - tolerance, actual - offset + tolerance)
-    return Deviation(*layout.features[column], share, at, *numbers, max(since, layout.train_until), per_day)
+    now = numbers[0] if episode.ending is Ending.ONGOING else None
+    return Deviation(*layout.features[column], share, at, *numbers, max(since, layout.train_until), per_day, now)
 
 
 def numbers_of(actual: float, expected: float, low: float, high: float) -> tuple[float, float, float, float]:
@@ -137,7 +216,8 @@ def as_direction(deviation: Deviation, windows: Frame, layout: Layout) -> Deviat
     actual, expected = (float(np.degrees(np.arctan2(*np.nan_to_num(pair))) % 360) for pair in (values, usual))
     room = min(float(np.degrees(windows["tolerance"][row, columns].max())), 180)
     numbers = {"actual": actual, "expected": expected, "low": expected - room, "high": expected + room}
-    return replace(deviation, statistic="direction", per_day=None, **numbers)  # type: ignore[arg-type]
+    now = actual if deviation.now == deviation.actual else None
+    return replace(deviation, statistic="direction", per_day=None, now=now, movement=None, **numbers)  # type: ignore[arg-type]
 
 
 def true_ending(episode: DetectedEpisode, top_signals: list[str], windows: Frame, layout: Layout) -> Ending:

@@ -9,7 +9,7 @@ from monitoring.engine import excerpts
 from monitoring.engine.curve import CHANGE_COLUMNS, Curve
 from monitoring.engine.episodes import DetectedEpisode, Ending, EpisodeKind, find_episodes
 from monitoring.engine.errors import Refusal
-from monitoring.engine.evidence import scored_in, top_features, true_ending, window_shares
+from monitoring.engine.evidence import heat, top_features, true_ending
 from monitoring.engine.features import NO_LABELS, Labels, State
 from monitoring.engine.frame import Frame, merge
 from monitoring.engine.history import History
@@ -100,17 +100,16 @@ class Backtest:
     layout: Layout
     model: Model
     rules: Rules
-    windows: Frame  # the score columns, each signal's `coverage` as enough or not, and `deviations` as shares
+    windows: Frame  # the score columns, each signal's `coverage` as enough or not, and each feature's `heat`
     trend_changes: Frame  # the windows in which a trend's size changed, with `trend_deviations`
     curve: Curve
     episodes: list[DetectedEpisode]  # in order of their starts
 
     def top_signals(self, episode: DetectedEpisode) -> list[str]:
         if episode.kind == EpisodeKind.TREND:
-            windows = scored_in(self.trend_changes, episode)
+            windows = self.trend_changes
         else:
-            parts = [self.windows.between(*span) for span in excerpts.of(episode, self.layout.width)]
-            windows = scored_in(merge(parts), episode)
+            windows = merge([self.windows.between(*span) for span in excerpts.of(episode, self.layout.width)])
         return [self.layout.features[column].signal for column, _ in top_features(episode, windows, self.layout)]
 
     def ending(self, episode: DetectedEpisode) -> Ending:
@@ -119,11 +118,11 @@ class Backtest:
         return true_ending(episode, self.top_signals(episode), following, self.layout)
 
 
-def condensed(windows: Frame) -> tuple[Frame, Frame]:
+def condensed(windows: Frame, layout: Layout) -> tuple[Frame, Frame]:
     """What a backtest keeps of its windows, which must be little enough for years of them to fit in memory."""
     small = {
         "coverage": windows["coverage"] >= MIN_COVERAGE,
-        "deviations": window_shares(windows["deviations"]).astype(np.float16),
+        "heat": heat(windows, layout),
     }
     trending = np.flatnonzero(windows["trend"] > 0)
     changed = (np.diff(windows["trend"][trending], prepend=0) != 0) | (np.diff(trending, prepend=0) > 1)
@@ -142,7 +141,7 @@ def backtest(
     horizon = layout.floor(history.last)
     parts, spans = [], list(history.strides(layout.train_until, horizon, layout.width))
     for span, (windows, _) in zip(spans, score(history, layout, model, model.state, spans), strict=True):
-        parts.append(condensed(windows))
+        parts.append(condensed(windows, layout))
         progress((span.end - layout.train_until) / (horizon - layout.train_until))
     windows, trend_changes = merge([part[0] for part in parts]), merge([part[1] for part in parts])
     if not len(windows):

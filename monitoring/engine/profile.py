@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitoring.engine.evidence import Deviation
+from monitoring.engine.evidence import Deviation, blamable
 from monitoring.engine.frame import Frame
 from monitoring.engine.layout import Layout
 
@@ -31,11 +31,11 @@ class Departure(NamedTuple):
 def of_anomaly(windows: Frame, layout: Layout, deviations: Iterable[Deviation]) -> list[Departure]:
     """From its scored windows, the largest first.
 
-    It has every feature that left its range, and those that the episode is blamed on even if they did not.
+    It has every feature that left its range, and those that the episode is blamed on even if they did not. No driver.
     """
     actual, residuals = windows["values"], windows["values"] - windows["expected"]
     with np.errstate(divide="ignore", invalid="ignore"):
-        excess = np.nan_to_num(residuals / windows["tolerance"], posinf=0, neginf=0)
+        excess = np.nan_to_num(residuals / windows["tolerance"], posinf=0, neginf=0) * blamable(layout)
     blamed = {(each.signal, each.statistic, each.actual > each.expected) for each in deviations}
     departures = []
     for upward, signed in ((True, excess), (False, -excess)):

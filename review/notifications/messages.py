@@ -16,12 +16,13 @@ from monitoring.health.problems import Problem
 from monitoring.models import Asset, Episode, Signal
 from review import outlook
 from review.cases.explanation import explain
+from review.headlines import headline
 from review.models import Case, Destination, Label, Notification, Verdict
 from review.notifications import fields, news
 from review.notifications.fields import Fields
 from review.notifications.news import Topic
 from review.summary import Listing, Summary
-from review.wording import headline, local, phrase, until, when
+from review.wording import local, phrase, until, when
 
 LISTED, LISTED_IN_SUMMARY, DEVIATIONS = 10, 5, 3
 NAMED = 30  # assets of one upset
@@ -110,14 +111,15 @@ def of_episode(notification: Notification, own: Episode) -> Message:
         span = f"Since {since(began)}, ongoing"
     else:
         span = between(began, episode.end) if began < episode.end else f"At {since(began)}"
-    evidence = [phrase(each, signals.get(each["signal"])) for each in episode.deviations[:DEVIATIONS]]
+    evidence = [phrase(each, signals.get(each["signal"])) for each in episode.deviations[1:DEVIATIONS]]
     ahead = outlook.of(episode)
     comparison = explain(row.comparison, signals)
     text = text_of(
         "" if topic == Topic.EPISODE else topic.label,
         everyone,
         span,
-        *(evidence or [headline(episode, signals)]),
+        headline(episode, signals),
+        *evidence,
         ahead.sentence if ahead and ahead.forecast.course is not Course.UNKNOWN else "",
         comparison,
         follow_up(row.case) if topic in (Topic.TRACKED, Topic.REOPENED) or row.verdict == Verdict.CONFIRMED else "",

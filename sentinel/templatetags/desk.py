@@ -4,7 +4,7 @@ from typing import Any
 from django import template
 
 from monitoring.models import Episode, Signal
-from review import shown, wording
+from review import headlines, shown
 from review.cases.explanation import explain
 from review.queue import tally
 
@@ -30,7 +30,7 @@ def signals_of(context: template.Context, episode: Episode) -> dict[str, Signal]
 
 @register.simple_tag(takes_context=True)
 def headline(context: template.Context, episode: Episode) -> str:
-    return wording.headline(episode, signals_of(context, episode))
+    return headlines.headline(episode, signals_of(context, episode))
 
 
 @register.simple_tag(takes_context=True)

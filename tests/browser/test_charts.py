@@ -44,11 +44,12 @@ def plotted(page, expression):
     return page.locator(f"{FIGURE} .chart").evaluate(f"chart => {expression}")
 
 
-def test_a_laptop_shows_the_reason_the_intensity_and_the_deviations_without_scrolling(asset, visit):
+def test_a_laptop_shows_the_headline_the_intensity_and_the_deviations_without_scrolling(asset, visit):
     asset.signals.filter(name="pressure").update(display_name="<b>Tank</b> pressure", unit="bar")
     page = visit(asset.episodes.earliest("start").get_absolute_url())
     figure = page.locator(FIGURE)
-    for part in ".why", "[data-intensity]", "[data-lane] >> nth=-1":
+    expect(page.locator(".headline")).to_contain_text("<b>Tank</b> pressure jumped to 11")
+    for part in "[data-intensity]", "[data-lane] >> nth=-1":
         expect(figure.locator(part)).to_be_in_viewport(ratio=1)
     expect(figure.locator("[data-lane]").first).to_contain_text("<b>Tank</b> pressure")
     expect(figure.locator("[data-lane]").first).to_contain_text("bar, expected 7.")

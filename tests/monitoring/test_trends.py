@@ -6,7 +6,8 @@ import pytest
 from monitoring.engine.history import History
 from monitoring.engine.pipeline import backtest
 from monitoring.engine.times import DAY, MINUTE
-from review import faults, wording
+from review import faults
+from review.headlines import headline
 from review.models import Triage
 from tests import plants
 from tests.desk import hours, label, ranked, send, triage
@@ -36,9 +37,10 @@ def test_wear_is_one_trend_in_the_plants_words_whether_fed_or_backtested(db, wea
     stored = sorted((each.detected for each in ranked(asset)), key=lambda each: each.start)
     assert [(*each[:3], each.kind) for each in stored] == [(*each[:3], each.kind) for each in whole.episodes]
     trend = trend_of(asset)
-    words = wording.headline(trend, {signal.name: signal for signal in asset.signals.all()})
+    words = headline(trend, {signal.name: signal for signal in asset.signals.all()})
     assert trend.ending == "ongoing" and asset.episodes.filter(kind="trend").count() == 1
-    assert re.fullmatch(r"temperature \+1[01] °C since 2\d May, rising (5\.[5-9]|6(\.[0-5])?) °C a month", words)
+    pace = r"is still rising (5\.[5-9]|6(\.[0-5])?) °C a month"
+    assert re.fullmatch(rf"temperature has risen 1[01] °C since 2\d May and {pace}: now .+ °C, expected .+", words)
 
 
 @pytest.mark.parametrize("verdict", ["confirmed", "benign"])

@@ -58,7 +58,7 @@ def test_a_fault_that_began_during_an_outage_and_goes_on_is_announced_once(hook,
         deliver_due()
     [message] = hook.received
     assert message["title"].startswith("compressor: ")
-    assert re.search(r"ongoing\npressure: (11|10\.\d), expected", message["message"])
+    assert re.search(r"ongoing\npressure jumped .+ and is still high: now (11|10\.\d), expected", message["message"])
     assert message["message"].endswith(f"http://plant.test/episodes/{feed.asset.episodes.get().pk}/")
 
 

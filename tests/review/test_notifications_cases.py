@@ -234,7 +234,7 @@ def test_a_trend_is_announced_in_its_own_words(hook):
     send(asset, frame.between(frame.times[-1] - 6 * HOUR, frame.times[-1]))
     [message] = [message for message in heard(hook) if message["kind"] == "trend"]
     assert " trend, severity" in message["title"]
-    assert message["message"].startswith("temperature: +") and " since " in message["message"]
+    assert message["message"].startswith("temperature has risen ") and " since " in message["message"]
 
 
 def test_an_outside_alert_is_announced_with_its_source_once(hook, asset):

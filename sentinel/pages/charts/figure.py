@@ -1,29 +1,30 @@
 """The data of one chart: intensity, signals, marks and a heat map on one time axis. static/figure.js draws it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from monitoring import tenures
 from monitoring.engine.constants import TREND_CLOSES, TREND_OPENS
 from monitoring.engine.episodes import EpisodeKind
+from monitoring.engine.evidence import DARKEST, NEAR
 from monitoring.engine.frame import Frame
-from monitoring.engine.history import History
-from monitoring.engine.layout import DEFAULT_WINDOW, SignalKind, SignalSpec
-from monitoring.engine.times import DAY, Span, micros
+from monitoring.engine.layout import SignalKind, SignalSpec
+from monitoring.engine.times import Span, micros
 from monitoring.engine.windows import WindowState
 from monitoring.models import Asset, Episode, Monitor
 from monitoring.signals import named
 from monitoring.storage import imports
 from sentinel.pages.charts import marks
-from sentinel.pages.charts.expectation import COLUMNS, STEPS, UNSEEN, Steps
-from sentinel.pages.charts.lanes import Lane, of_episode
+from sentinel.pages.charts.expectation import COLUMNS, UNSEEN, Steps, means_of, step_for
+from sentinel.pages.charts.lanes import MOST_LANES, Lane, of_episode
+from sentinel.pages.charts.ranges import monitor_of, surroundings
 from sentinel.pages.charts.series import Series, Thinner, plain
 
 POINTS, POINTS_IN_ALL = 480, 2400  # for one series, and for one kind of series over all lanes
-HEAT_ROWS = 16
+HEAT_ROWS = MOST_LANES
 QUICK_CELLS = 5_000_000  # over more stored values than this, windows stand in for readings until someone asks
 REASONS = {
     UNSEEN: "No data",
@@ -45,23 +46,12 @@ class Figure:
     @classmethod
     def of_episode(cls, episode: Episode) -> "Figure":
         monitor = monitor_of(episode)
-        figure = cls(episode.asset, monitor, surroundings(episode, monitor), [], episode)
-        figure.lanes = of_episode(episode, monitor, figure.stored_windows)
-        return figure
+        return cls(episode.asset, monitor, surroundings(episode, monitor), of_episode(episode, monitor), episode)
 
     @property
     def of_trend(self) -> bool:
         """It then shows the trend's size, and expects what the healthy machine would do."""
         return self.episode is not None and self.episode.kind == EpisodeKind.TREND
-
-    @cached_property
-    def stored_windows(self) -> History:
-        """Of the range, widened to whole steps. It keeps the last chunks that it decoded."""
-        if not self.monitor:
-            return History([])
-        margin = 2 * self.monitor.model.layout.width + (self.span.end - self.span.start) // STEPS
-        columns = [*COLUMNS, "offsets"] if self.of_trend else COLUMNS
-        return self.monitor.model.window_chunks.history(self.span.start - margin, self.span.end + margin, columns)
 
     @cached_property
     def specs(self) -> dict[str, SignalSpec]:
@@ -81,6 +71,7 @@ class Figure:
                 "statistic": lane.statistic,
                 "level": lane.statistic in ("mean", "on", "last"),  # on the same scale as its readings
                 "digital": self.specs[lane.signal.name].kind == SignalKind.DIGITAL,
+                "limits": [lane.signal.low_limit, lane.signal.high_limit],
                 "held": bool(self.specs[lane.signal.name].hold),
             }
             for lane in self.lanes
@@ -130,38 +121,59 @@ class Figure:
         thresholds = [TREND_OPENS, TREND_CLOSES] if self.of_trend else [rules.threshold, rules.closing_threshold]
         return {"intensity": thinner.series(), "thresholds": thresholds}
 
+    def stored_windows(self, monitor: Monitor, span: Span, width: int) -> Iterator[Frame]:
+        """For a trend they are averaged to `width`, and expect what the healthy machine would do."""
+        history = monitor.model.window_chunks.history(*span, [*COLUMNS, "offsets"] if self.of_trend else COLUMNS)
+        for windows in filter(len, (history.between(*stride) for stride in history.strides(*span, width))):
+            if self.of_trend:
+                healthy = {"expected": windows["expected"] - windows["offsets"]}
+                windows = means_of(Frame(windows.times, windows.columns | healthy), width)
+            yield windows
+
     def windows(self, monitor: Monitor, lanes: list[dict[str, Any]]) -> dict[str, Any]:
         """Gives the judged lanes their actual and expected values, and returns what else the windows tell."""
         layout = monitor.model.layout
         judged = [(lane, data) for lane, data in zip(self.lanes, lanes, strict=True) if lane.statistic]
-        steps = Steps(layout, self.span, [layout.features.index(lane.feature) for lane, _ in judged])
-        thinners = [Thinner(self.span, self.points, layout.width) for _ in judged]
+        step = step_for(self.span, layout.width, averaged=self.of_trend)
+        steps = Steps(layout, self.span, step, [layout.features.index(lane.feature) for lane, _ in judged])
+        width = step if self.of_trend else layout.width
+        thinners = [Thinner(self.span, self.points, width) for _ in judged]
         outside: list[set[int]] = [set() for _ in judged]  # of the windows that thinning keeps
-        after, until = steps.span.start - layout.width, steps.span.end + layout.width
-        for windows in self.stored_windows.frames(after, until):
-            if self.of_trend:
-                windows = Frame(windows.times, windows.columns | {"expected": windows["expected"] - windows["offsets"]})
+        for windows in self.stored_windows(monitor, Span(steps.span.start - width, steps.span.end + width), width):
             if len(inside := windows.between(*steps.span)):
                 steps.add(inside)
-            for column, thinner, found in zip(steps.columns, thinners, outside, strict=True):
-                actual, expected, tolerance = (windows[name][:, column] for name in ("values", "expected", "tolerance"))
+            tolerances = steps.tolerance(windows).T
+            for column, tolerance, thinner, found in zip(steps.columns, tolerances, thinners, outside, strict=True):
+                actual, expected = (windows[name][:, column] for name in ("values", "expected"))
                 thinner.add(windows.times, actual)
                 strayed = windows.times[np.abs(actual - expected) > tolerance]
                 found.update((np.intersect1d(strayed, thinner.times, assume_unique=True) // 1000).tolist())
         for index, (lane, data) in enumerate(judged):
-            data["summarised"] = self.specs[lane.signal.name].per_window(layout.width) > 1.5
+            data["summarised"] = self.specs[lane.signal.name].per_window(width) > 1.5
             data["actual"] = thinners[index].series()
             data["outside"] = [int(time in outside[index]) for time in data["actual"]["x"]]
-            data["low"], data["high"] = plain(steps.low[:, index]), plain(steps.high[:, index])
-        heat = steps.furthest([lane.signal.name for lane in self.lanes], HEAT_ROWS)
-        return {
-            "window": layout.width / 1000,
+            band, wide = steps.bands(index)
+            data["low"], data["high"] = map(plain, band)
+            if wide is not None:
+                data["wide"] = dict(zip(("low", "high"), map(plain, wide), strict=True))
+        return self.heat_map(steps) | {
+            "window": width / 1000,
             "steps": {"start": steps.start / 1000, "step": steps.step / 1000},
             "unscored": self.unscored(monitor, steps),
-            "signals": len(steps.signals),
+        }
+
+    def heat_map(self, steps: Steps) -> dict[str, Any]:
+        """That of an episode leaves out the signals that kept within their ranges throughout."""
+        in_lanes = [lane.signal.name for lane in self.lanes]
+        rows = steps.rows(in_lanes)
+        names = [name for name in rows if not self.episode or name in in_lanes or (rows[name] > 1).any()]
+        return {
+            "shades": [NEAR, DARKEST],
+            "signals": len(rows),
+            "quiet": len(rows) - len(names),
             "heat": [
-                {"signal": name, "name": str(signal), "distances": plain(np.minimum(heat[name], 999).round(1))}
-                for name, signal in named(self.asset, list(heat)).items()
+                {"signal": name, "name": str(signal), "distances": plain(np.minimum(rows[name], 999).round(1))}
+                for name, signal in named(self.asset, names[:HEAT_ROWS]).items()
             ],
         }
 
@@ -184,25 +196,3 @@ class Figure:
 
 def milliseconds(span: Span) -> list[int]:
     return [span.start // 1000, span.end // 1000]
-
-
-def monitor_of(episode: Episode) -> Monitor | None:
-    """The version that raised it, or for another system's alert the one that speaks for its time."""
-    if episode.monitor or not episode.asset.monitor:
-        return episode.monitor
-    return tenures.of(episode.asset.monitor, episode.span.end - 1)[0].monitor
-
-
-def surroundings(episode: Episode, monitor: Monitor | None) -> Span:
-    """Enough before to see what was normal, and enough after to see how it ended."""
-    start, end = episode.span
-    before = max(36 * (monitor.model.layout.width if monitor else DEFAULT_WINDOW), end - start)
-    if episode.kind == EpisodeKind.TREND:  # it began before it was raised, and says nothing without healthy days
-        before = max(before, start - min(each.get("since") or start for each in episode.deviations or [{}]) + 7 * DAY)
-    last = end + before // 2
-    if not monitor or episode.kind == EpisodeKind.OUTSIDE:
-        return Span(start - before, last)
-    model = monitor.model
-    if episode.signal_state != "data_lost":
-        last = min(last, max(model.scored_until, end))
-    return Span(max(start - before, min(model.layout.train_from, start)), last)

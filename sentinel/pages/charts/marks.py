@@ -9,7 +9,12 @@ from monitoring.engine.times import Span, micros, moment
 from monitoring.models import Asset, Episode
 from review.models import Label
 
-TRACKS = {EpisodeKind.ANOMALY: "Episodes", EpisodeKind.TREND: "Trends", EpisodeKind.OUTSIDE: "Outside alerts"}
+TRACKS = {
+    EpisodeKind.ANOMALY: "Episodes",
+    EpisodeKind.TREND: "Trends",
+    EpisodeKind.LIMIT: "Past a limit",
+    EpisodeKind.OUTSIDE: "Outside alerts",
+}
 MOST = 250  # on one track; more cannot be told apart without zooming in
 
 

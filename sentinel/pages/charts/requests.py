@@ -9,24 +9,25 @@ from django.views.decorators.http import require_safe
 from monitoring.models import Asset, Episode
 from sentinel.pages.base import Request, asset_or_404, may_read
 from sentinel.pages.charts import lanes
-from sentinel.pages.charts.figure import Figure, monitor_of
-from sentinel.pages.charts.ranges import RangeForm
+from sentinel.pages.charts.figure import Figure
+from sentinel.pages.charts.ranges import RangeForm, monitor_of
 
 MOST_SIGNALS = 8
 
 
-def asked_for(request: Request, asset: Asset) -> dict[str, str]:
+def asked_for(request: Request, asset: Asset, most: int = MOST_SIGNALS) -> dict[str, str]:
     """The asset's signals that the URL names, each with its statistic if it names one."""
     known = set(asset.signals.values_list("name", flat=True))
     pairs = zip_longest(request.GET.getlist("signal"), request.GET.getlist("statistic"), fillvalue="")
-    return dict([pair for pair in pairs if pair[0] in known][:MOST_SIGNALS])
+    return dict([pair for pair in pairs if pair[0] in known][:most])
 
 
 def detail(request: Request, asset: Asset, episode: Episode | None = None) -> JsonResponse:
     form, monitor = RangeForm(request.GET), monitor_of(episode) if episode else asset.monitor
     if not (span := form.span()):
         return JsonResponse({"detail": "Give a start and a later end, in milliseconds since 1970."}, status=422)
-    figure = Figure(asset, monitor, span, lanes.chosen(asset, monitor, asked_for(request, asset)), episode)
+    signals = asked_for(request, asset, lanes.MOST_LANES if episode else MOST_SIGNALS)
+    figure = Figure(asset, monitor, span, lanes.chosen(asset, monitor, signals), episode)
     return JsonResponse(figure.data(form.cleaned_data["readings"]), json_dumps_params={"separators": (",", ":")})
 
 

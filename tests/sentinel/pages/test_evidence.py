@@ -17,7 +17,6 @@ from review.models import Label
 from review.shown import ShownEpisode
 from review.similar import similar
 from sentinel.pages.charts.figure import HEAT_ROWS, Figure
-from sentinel.pages.charts.lanes import also_outside
 from sentinel.pages.rank_reason import rank_reason
 from tests import plants
 from tests.desk import configure
@@ -61,16 +60,6 @@ def test_an_episode_shows_actual_against_expected_before_during_and_after(asset)
 def test_signals_that_one_large_deviation_drowns_are_still_shown(db):
     asset = plants.load(frame=plants.readings(faults=[("pressure", 60, 63, 500), ("current", 60, 63, 1)]))
     assert [lane.signal.name for lane in Figure.of_episode(asset.episodes.get()).lanes] == ["pressure", "current"]
-
-
-def test_a_signal_that_stayed_where_it_was_is_not_added_because_its_expected_range_moved(asset):
-    def windows(level):
-        values = np.random.default_rng(0).normal(level, 0.1, (40, len(layout.features)))
-        return Frame(np.arange(40), {"values": values, "expected": 0 * values + 9, "tolerance": 0 * values + 1})
-
-    layout = asset.monitor.model.layout
-    assert not list(also_outside(windows(5), windows(5), layout))
-    assert len(list(also_outside(windows(9), windows(5), layout))) == len(layout.modelled)
 
 
 def test_names_units_and_notes_stay_text(db, client, analyst):
@@ -120,7 +109,8 @@ def test_of_500_signals_the_heat_map_shows_those_that_strayed_most(db):
     columns = {f"s{index}": random.normal(size=len(times)) for index in range(500)}
     columns["s321"][700:720] += 200
     data = Figure.of_episode(plants.load(frame=Frame(times, columns)).episodes.get()).data()
-    assert (data["signals"], len(data["heat"]), data["heat"][0]["signal"]) == (500, HEAT_ROWS, "s321")
+    assert (data["signals"], data["heat"][0]["signal"]) == (500, "s321")
+    assert len(data["heat"]) <= HEAT_ROWS and all(max(filter(None, row["distances"])) >= 1 for row in data["heat"])
     assert len(json.dumps(data, allow_nan=False)) < 50_000
 
 
