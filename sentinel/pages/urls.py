@@ -22,6 +22,7 @@ urlpatterns = [
     path("episodes/<int:pk>/", episode.show, name="episode"),
     path("episodes/<int:pk>/news/", episode.news, name="episode-news"),
     path("episodes/<int:pk>/chart/", charts.episode_chart, name="episode-chart"),
+    path("episodes/<int:pk>/context/", charts.episode_context, name="episode-context"),
     path("episodes/<int:pk>/similar/", episode.similar_episodes, name="episode-similar"),
     path("episodes/assign/", label_actions.assign, name="assign"),
     path("episodes/take-out/", label_actions.take_out, name="take-out"),

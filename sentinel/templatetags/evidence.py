@@ -8,6 +8,7 @@ from monitoring.models import Episode
 from review import headlines, outlook, wording
 from review.similar import similar
 from sentinel.pages.case_members import side_by_side
+from sentinel.pages.charts.context.subject import Subject
 from sentinel.pages.charts.figure import Figure, milliseconds
 from sentinel.pages.charts.lanes import Lane
 from sentinel.pages.rank_reason import rank_reason
@@ -19,7 +20,10 @@ register = template.Library()
 def episode_evidence(context: template.Context, episode: Episode, others: list[Episode]) -> dict[str, Any]:
     """All that bears on a verdict. The page includes parts/figure_head.html, and calls `Evidence.draw`."""
     figure = Figure.of_episode(episode)
+    subject = Subject.of(figure)
     return {
+        "subject": subject,
+        "panels": subject.panels() if subject else [],
         "episode": episode,
         "request": context["request"],
         "here": context["here"],

@@ -24,6 +24,7 @@ ACCESS = [
     (SIGNED_IN, SIGNED_IN, "/accounts/logout/"),
     (READERS, READERS, "/accounts/me/ /accounts/me/tokens/ /metrics"),
     (READERS, ANALYSTS, "/ /queue/news/ /episodes/*/ /episodes/*/news/ /episodes/*/chart/ /episodes/*/similar/"),
+    (READERS, ANALYSTS, "/episodes/*/context/"),
     (READERS, ANALYSTS, "/faults/ /cases/*/ /summary/ /now/ /fleet/ /assets/*/ /assets/*/chart/"),
     (
         READERS,
