@@ -100,3 +100,12 @@ def test_a_formula_outlasts_the_tidying_of_signals_that_have_no_stored_readings(
     signals.save(asset, {"power": {"formula": "current * 400"}}, None)
     holdings.forget_absent_signals(assets.get("compressor"))
     assert asset.signals.filter(name="power").exists()
+
+
+def test_a_formula_is_charted_as_soon_as_it_is_declared(client, asset, viewer):
+    signals.save(asset, {"doubled": {"formula": "2 * pressure"}}, None)
+    client.force_login(viewer)
+    start = plants.START // 1000
+    query = {"signal": ["pressure", "doubled"], "start": start, "end": start + HOUR // 1000, "readings": "1"}
+    pressure, doubled = client.get("/assets/compressor/chart/", query).json()["lanes"]
+    assert doubled["readings"]["y"][:60] == pytest.approx([2 * value for value in pressure["readings"]["y"][:60]])
