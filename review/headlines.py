@@ -1,5 +1,6 @@
 """What the machine did in an episode, in one sentence, for its page, its case, the queue and notifications."""
 
+import math
 import re
 from typing import Any, NamedTuple
 
@@ -28,6 +29,7 @@ VERBS = {
     "rate": Verbs(("slowed down", "sped up"), ("began to slow down", "began to speed up"), ("slow", "fast")),
 }
 MULTIPLES = {0.5: "halved", 2: "doubled", 3: "tripled", 4: "quadrupled"}
+COMPANION_SHARE = 0.25  # from which a signal that moved is named beside a top one that did not
 ROUGHLY = 0.12  # by which a multiple may be off
 NO_TRUE_ZERO = re.compile(r"temp|°|℃|℉|\bdeg|\bph\b|\bdb|\b[cf]$", re.IGNORECASE)  # 60 °C is not twice 30 °C
 TREND_SUBJECTS = {
@@ -54,7 +56,7 @@ def signal_of(deviation: dict[str, Any], signals: dict[str, Signal]) -> Signal:
 
 def is_live(episode: Episode) -> bool:
     """Only a live feed has a present. A file's readings have ended, and so have those of a silent feed."""
-    return episode.signal_state == Ending.ONGOING and episode.asset.fed_at is not None
+    return episode.signal_state == Ending.ONGOING and episode.asset.fed_at is not None and not episode.withdrawn
 
 
 def tense(episode: Episode) -> str:
@@ -105,7 +107,7 @@ def figures(top: dict[str, Any], signal: Signal, lead: str = ":") -> str:
 def beginning(episode: Episode, top: dict[str, Any], signal: Signal) -> str:
     """“tripled at 04:10”. A signal is said to have moved only if it left its earlier level."""
     moved, verbs = top.get("movement"), VERBS.get(top["statistic"], LEVEL)
-    if not moved or moved["before"] is None:
+    if not moved or not has_moved(top):
         return f"was {state_of(top)} {time_in(episode, moved['began'] if moved else micros(episode.start), 'from')}"
     if moved["onset"] is None:
         return f"{verbs.gradual[is_upward(top)]} {time_in(episode, moved['began'])}"
@@ -136,16 +138,34 @@ def present(episode: Episode, top: dict[str, Any], signal: Signal) -> str:
     return f"{tense(episode)} {how}{figures(top, signal, f': {lately(episode, top)}')}"
 
 
+def has_moved(top: dict[str, Any]) -> bool:
+    return (top.get("movement") or {}).get("before") is not None
+
+
+def is_slight(top: dict[str, Any]) -> bool:
+    """Whether it kept within its range, or within what that could ever have been."""
+    least = 0 if top["statistic"] in ("on", "spread", "changes") else -math.inf
+    most = 1 if top["statistic"] == "on" else math.inf
+    return bool(min(top["low"], most) <= top["actual"] <= max(top["high"], least))
+
+
 def of_anomaly(episode: Episode, signals: dict[str, Signal]) -> str:
-    """While it goes on with its top signal back in range, it also tells of one that is not."""
+    """A second signal is told of if it is the one that moved, or the one that is still out of range."""
     top, *others = episode.deviations
     signal = signal_of(top, signals)
+    if is_slight(top) and not has_moved(top):
+        since = time_in(episode, micros(episode.start), "from")
+        return f"{signal} was slightly unusual {since}, but within its range{figures(top, signal)}"
     if top.get("now") is None:
-        return f"{signal} {past(episode, top, signal)}"
-    text = f"{signal} {beginning(episode, top, signal)} and {present(episode, top, signal)}"
-    if is_back(top) and (other := next((each for each in others if not is_back(each)), None)):
+        text = f"{signal} {past(episode, top, signal)}"
+    else:
+        text = f"{signal} {beginning(episode, top, signal)} and {present(episode, top, signal)}"
+    for other in others:
         signal = signal_of(other, signals)
-        text += f"; {signal} {present(episode, other, signal)}"
+        if top.get("now") is not None and is_back(top) and not is_back(other):
+            return f"{text}; {signal} {present(episode, other, signal)}"
+        if has_moved(other) and not has_moved(top) and other["share"] >= COMPANION_SHARE:
+            return f"{text}; {signal} {beginning(episode, other, signal)}"
     return text
 
 

@@ -87,11 +87,11 @@ def amount(value: float, unit: str = "", beside: float | None = None, digits: in
     return f"{number(value, digits)} {unit}".strip()
 
 
-def value_of(statistic: str, value: float, unit: str = "") -> str:
+def value_of(statistic: str, value: float, unit: str = "", digits: int = 3) -> str:
     """One figure, short enough for a table: “76 °C”, “on”, “on 40%”."""
     if statistic == "on":
         return "on" if value >= 1 else "off" if value <= 0 else f"on {percent(value)}"
-    return amount(value, unit if statistic != "changes" else "")
+    return amount(value, unit if statistic != "changes" else "", digits=digits)
 
 
 def reading(deviation: dict[str, Any], unit: str = "") -> tuple[str, str]:

@@ -26,7 +26,7 @@
     const rules = limits.map((limit) => Charts.rule(limit, c.warn, Lanes.limitText(limit, data.unit)));
     for (const rule of rules) rule.label.textposition = "start";
     return {
-      margin: { l: 46, r: 8, t: 6, b: 38 }, dragmode: false, hovermode: "closest",
+      margin: { l: 46, r: 8, t: 6, b: 42 }, dragmode: false, hovermode: "closest",
       xaxis: { fixedrange: true, ...xaxis }, yaxis: { fixedrange: true, automargin: true, showline: false, ...scale },
       shapes: [...shapes, ...rules],
     };
@@ -36,6 +36,7 @@
   function overTime(data, values, c) {
     const [start, end] = data.episode, sliver = (data.range[1] - data.range[0]) / 250;
     const shade = Charts.span(Math.min(start, end - sliver), Math.max(end, start + sliver), c.high);
+    if (end - start > 8 * sliver) shade.fillcolor = Charts.fade(c.high, 0.06);
     return layoutFor(data, values, c, { xaxis: { time: true, range: data.range }, shapes: [shade] });
   }
 

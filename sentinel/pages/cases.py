@@ -8,7 +8,7 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from monitoring.engine.episodes import Ending, EpisodeKind
+from monitoring.engine.episodes import Ending
 from monitoring.models import Asset, Episode, Group
 from review import follow_up, outlook, recovery
 from review.cases.rollup import CONFIRMED
@@ -109,12 +109,14 @@ def case(request: Request, pk: int) -> HttpResponse:
     if fault and follow_through(request, fault, given):
         return redirect(case)
     members = Episode.objects.filter(triage__case=case).select_related("asset", "monitor", "triage").order_by("-start")
-    trend = members.filter(kind=EpisodeKind.TREND, ending=Ending.ONGOING, withdrawn=False).first()
+    first = fault.first if fault else members.last()
+    ongoing = first and members.filter(asset=first.asset_id, ending=Ending.ONGOING, withdrawn=False).first()
     context = {
         "case": case,
         "fault": fault,
-        "first": fault.first if fault else members.last(),
-        "outlook": trend and outlook.of(trend),
+        "first": first,
+        "told": ongoing or first,
+        "outlook": ongoing and outlook.of(ongoing),
         "page": page_of(request, members, PAGE),
         "waiting": Triage.objects.filter(case=case, leads=True).first(),
         "recoveries": recovery.of(fault) if fault else [],

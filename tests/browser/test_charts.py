@@ -9,7 +9,7 @@ from django.utils import timezone
 from playwright.sync_api import expect
 
 from monitoring.engine.times import HOUR, micros
-from monitoring.models import Asset
+from monitoring.models import Asset, Group
 from review import labels
 from review.models import Label
 from review.shown import ShownEpisode
@@ -56,6 +56,22 @@ def test_a_laptop_shows_the_headline_the_intensity_and_the_deviations_without_sc
     drawn = plotted(page, "chart.data.filter(trace => (trace.z ?? trace.x).length).map(trace => trace.name)")
     assert {"intensity", "opening threshold", "closing threshold", "band", "outside", "deviations"} <= set(drawn)
     assert plotted(page, "chart._context.showSendToCloud") is False
+
+
+def test_context_charts_are_fetched_once_in_sight_and_one_with_nothing_to_show_goes(asset, page, visit):
+    Asset.objects.update(group=Group.objects.create(name="Alone"))
+    asset.signals.filter(name="pressure").update(high_limit=11.5, unit="<i>bar")
+    asked = []
+    page.on("request", lambda request: "/context/" in request.url and asked.append(request.url))
+    page.set_viewport_size({"width": 1366, "height": 350})
+    visit(asset.episodes.earliest("start").get_absolute_url())
+    expect(page.locator(FIGURE)).to_contain_text("Limit 11.5 <i>bar")
+    page.wait_for_timeout(500)
+    assert not asked
+    page.set_viewport_size({"width": 1366, "height": 1500})
+    expect(page.locator("[data-panel][data-loaded] h2")).to_have_text(["pressure over 3 days", re.compile("against")])
+    expect(page.locator("[data-panel=sisters]")).to_have_count(0)
+    expect(page.locator("[data-panel=scatter] .chart")).to_contain_text("Limit 11.5 <i>bar")
 
 
 def test_dragging_zooms_every_lane_and_fetches_detail_and_a_double_click_goes_back(db, visit):

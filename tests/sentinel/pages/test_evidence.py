@@ -10,6 +10,7 @@ from monitoring import assets
 from monitoring.engine.frame import Frame
 from monitoring.engine.times import DAY, HOUR, MINUTE, moment
 from monitoring.models import KnownEvent, Maintenance
+from monitoring.models.base import to_json
 from monitoring.readers import Report
 from monitoring.storage import imports
 from review import labels
@@ -60,6 +61,41 @@ def test_an_episode_shows_actual_against_expected_before_during_and_after(asset)
 def test_signals_that_one_large_deviation_drowns_are_still_shown(db):
     asset = plants.load(frame=plants.readings(faults=[("pressure", 60, 63, 500), ("current", 60, 63, 1)]))
     assert [lane.signal.name for lane in Figure.of_episode(asset.episodes.get()).lanes] == ["pressure", "current"]
+
+
+def test_every_signal_that_is_dark_in_the_heat_map_has_a_lane_and_the_shares_follow_the_colour(db):
+    random, times = np.random.default_rng(0), plants.START + np.arange(1, 801) * 5 * MINUTE
+    columns = {f"s{index}": random.normal(size=len(times)) for index in range(12)}
+    for index in range(9):
+        columns[f"s{index}"][700:720] += 200 / (1 + index)
+    figure = Figure.of_episode(plants.load(frame=Frame(times, columns)).episodes.get())
+    darkest = {row["signal"]: max(filter(None, row["distances"])) for row in figure.data()["heat"]}
+    assert [lane.signal.name for lane in figure.lanes][:5] == sorted(darkest, key=darkest.get, reverse=True)[:5]
+    assert {lane.signal.name for lane in figure.lanes} == {f"s{index}" for index in range(9)}
+
+
+def test_a_band_keeps_its_width_when_a_faulty_neighbour_can_no_longer_say_what_to_expect(db, chart):
+    frame = plants.readings(72, [("pressure", 60, 63, 3)])
+    frame["temperature"][:] += 20 * np.sin(2 * np.pi * (frame.times - plants.START) / (6 * HOUR))
+    frame["current"][:] = frame["temperature"] / 10 + np.random.default_rng(1).normal(0, 0.01, len(frame))
+    asset = plants.load(frame=frame, first_settings=plants.settings("assm"))
+    model = asset.monitor.model
+    stored = model.windows(at(57), at(66))["tolerance"][:, model.layout.features.index(("temperature", "mean"))]
+    [lane] = chart(asset, 57, 66, "temperature").json()["lanes"]
+    outer = lane.get("wide", lane)
+    widths = np.subtract(outer["high"], outer["low"])
+    assert stored.max() / stored.min() > 5 and widths.max() / widths.min() < 1.5
+
+
+def test_a_driver_has_no_share_no_row_in_the_heat_map_and_no_band(db, chart):
+    frame = plants.readings(faults=[("pressure", 60, 63, 3), ("temperature", 60, 63, 50)])
+    asset, _ = assets.get_or_create("compressor", first_settings=to_json(plants.settings()))
+    asset.signals.create(name="temperature", kind="driver")
+    asset = plants.load(frame=frame)
+    data = Figure.of_episode(asset.episodes.get()).data()
+    assert "temperature" not in [each["signal"] for each in (*data["lanes"], *data["heat"])]
+    [lane] = chart(asset, 58, 65, "temperature").json()["lanes"]
+    assert not any(lane["outside"]) and set(lane["low"]) == {None}
 
 
 def test_names_units_and_notes_stay_text(db, client, analyst):

@@ -12,7 +12,7 @@ from monitoring.engine.times import Floats, Span, covered, micros, moment
 from monitoring.engine.windows import WindowState
 from monitoring.models import Signal, TrainedModel
 from review import faults
-from review.wording import amount, number
+from review.wording import amount
 from sentinel.pages.charts.context.courses import sample
 from sentinel.pages.charts.context.subject import Subject
 from sentinel.pages.charts.series import plain
@@ -105,13 +105,15 @@ class Points(NamedTuple):
 
 
 def finding(subject: Subject, other: Signal, unit: str, usual: Points, x: float, y: float) -> str:
-    if not usual.x.min() <= x <= usual.x.max():
-        seen = f"{number(usual.x.min())} to {amount(usual.x.max(), unit)}"
-        return f"{other} was at {amount(x, unit)}, beyond the {seen} of the healthy history."
     near = usual.y[np.argsort(np.abs(usual.x - x))[: max(int(NEIGHBOURS * len(usual.x)), LEAST_HEALTHY // 2)]]
     low, high = np.quantile(near, [0.01, 0.99]).tolist()
-    ordinary = f"With {other} at {amount(x, unit)}, it is usually {number(low)} to {subject.words(high)}"
-    return f"{ordinary}{', as it was here:' if low <= y <= high else '. Here it was'} {subject.words(y)}."
+    ordinary, here = subject.between(low, high), subject.words(y)
+    if not usual.x.min() <= x <= usual.x.max():
+        side = "higher" if x > usual.x.max() else "lower"
+        unseen = f"{other} was {side} than in any healthy time, at {amount(x, unit)}."
+        return f"{unseen} At the nearest, {subject.signal} is usually {ordinary}. Here it was {here}."
+    outcome = f", as it was here: {here}" if low <= y <= high else f". Here it was {here}"
+    return f"With {other} at {amount(x, unit)}, it is usually {ordinary}{outcome}."
 
 
 def data(subject: Subject) -> dict[str, Any] | None:

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from monitoring.engine.layout import SignalKind
 from monitoring.engine.times import moment
 from monitoring.models import Episode, Signal
-from review.wording import local, number
+from review.wording import local
 from sentinel.pages.charts.context.courses import Buckets, from_readings
 from sentinel.pages.charts.context.subject import Subject
 from sentinel.pages.charts.expectation import step_for
@@ -79,11 +79,9 @@ def finding(subject: Subject, count: int, affected: int, values: list[float]) ->
         text = f"{f'{affected:,}' if affected else 'None'} of its {count:,} sisters had {what}."
     if not values:
         return text
-    low, high = subject.words(min(values)), subject.words(max(values))
-    low = low if low == high or subject.statistic == "on" else number(min(values))
     who = "It was" if count == 1 else "They were" if len(values) == count else f"Of those shown, {len(values)} were"
-    stood = f"{'' if subject.statistic == 'on' else 'at '}{high if low == high else f'{low} to {high}'}"
-    return f"{text} {who} {stood} {'at its end' if subject.of_trend else f'at {local(subject.at):%H:%M}'}."
+    stood = f"{'' if subject.statistic == 'on' else 'at '}{subject.between(min(values), max(values))}"
+    return f"{text} {who} {stood} {'by its end' if subject.of_trend else f'at {local(subject.at):%H:%M}'}."
 
 
 def data(subject: Subject) -> dict[str, Any] | None:

@@ -34,7 +34,7 @@ def finding(subject: Subject, buckets: Buckets, whole: bool) -> str:
     if subject.of_trend:
         some = max(1, len(known) // 12)
         first, last = (subject.words(float(buckets.means[part].mean())) for part in (known[:some], known[-some:]))
-        return f"It averaged {first} at the start of this time, and {last} at its end."
+        return f"It averaged {first} in the first of these days, and {last} in the last."
     earlier = known[buckets.ends[known] <= subject.began]
     if "expected" not in subject.deviation or not len(earlier):
         return ""
@@ -43,9 +43,11 @@ def finding(subject: Subject, buckets: Buckets, whole: bool) -> str:
     reached = earlier[buckets.highs[earlier] >= actual if upward else buckets.lows[earlier] <= actual]
     state = ("on" if upward else "off") if subject.statistic == "on" else "this high" if upward else "this low"
     if not len(reached):
-        return f"It was never {state} before in {'this time' if whole else 'the sample'}."
+        return f"It had not been {state} on any of the earlier days{'' if whole else ', as far as the sample shows'}."
     days = sorted({local(int(end) - buckets.step // 2).date() for end in buckets.ends[reached]})
     last = f"{days[-1].day} {days[-1]:%b}"
+    if len(days) > max(2, len(earlier) * buckets.step / DAY / 2):
+        return f"It is {state} on most days."
     if buckets.step > DAY:
         return f"It was {state} before, last around {last}."
     return f"It was {state} before, on {last if len(days) == 1 else f'{len(days)} days, last on {last}'}."

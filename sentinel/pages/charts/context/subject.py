@@ -1,5 +1,6 @@
 """The signal that an episode is about, and which of the context charts could say something of it."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -9,7 +10,7 @@ from monitoring.engine.features import LEVELS, Feature
 from monitoring.engine.layout import SignalKind, SignalSpec
 from monitoring.engine.times import DAY, Span, micros
 from monitoring.models import Episode, Monitor, Signal
-from review.wording import value_of
+from review.wording import number, value_of
 from sentinel.pages.charts.figure import Figure
 from sentinel.pages.charts.ranges import monitor_at, window_of
 
@@ -73,8 +74,28 @@ class Subject:
     def title(self) -> str:
         return TITLES.get(self.statistic, "{}").format(self.signal)
 
+    @property
+    def detail(self) -> float:
+        """The least difference worth writing; 0 if nothing is quoted to judge that by."""
+        quoted = self.deviation
+        return float((quoted["high"] - quoted["low"]) / 4 or abs(quoted["actual"]) / 50) if quoted else 0
+
+    @property
+    def digits(self) -> int:
+        return 9 if self.detail else 3
+
+    def rounded(self, value: float) -> float:
+        return round(value, -math.floor(math.log10(self.detail))) + 0.0 if self.detail else value
+
     def words(self, value: float) -> str:
-        return value_of(self.statistic, value, self.signal.unit)
+        return value_of(self.statistic, self.rounded(value), self.signal.unit, self.digits)
+
+    def between(self, low: float, high: float) -> str:
+        """“56 to 65 °C”."""
+        if self.words(low) == self.words(high):
+            return self.words(high)
+        first = self.words(low) if self.statistic == "on" else number(self.rounded(low), self.digits)
+        return f"{first} to {self.words(high)}"
 
     def panels(self) -> list[str]:
         """Those worth asking for. Each may still find, from the readings, that it has nothing to show."""
