@@ -9,7 +9,7 @@ from monitoring.engine.constants import MOST_LEFT_OUT, WILD_FACTOR, WILD_QUANTIL
 from monitoring.engine.features import Feature
 from monitoring.engine.intensity import held_intensity
 from monitoring.engine.rules import Rules
-from monitoring.engine.scaling import quantile, typical_peak
+from monitoring.engine.scaling import block_statistics, quantile
 from monitoring.engine.times import Floats, Mask, Times
 
 JOINED = 6  # windows: stretches that are closer are one
@@ -42,7 +42,7 @@ def wild_values(values: Floats, resolution: Floats) -> Mask:
     """Values that are several times further out than their feature goes in nearly any block of time."""
     centre = quantile(values, 0.5)
     distance = np.abs(values - centre)
-    reach = typical_peak(distance, WILD_QUANTILE)
+    reach = quantile(block_statistics(distance).peaks, WILD_QUANTILE)
     # Of a feature that hardly ever moves nothing is known, so only an absurd value is wild.
     return distance > np.where(reach > 0, WILD_FACTOR * np.maximum(reach, resolution), 1e3 * (1 + np.abs(centre)))
 

@@ -60,6 +60,11 @@ NETWORK_MARGIN = 1.5  # on the forecast's scales, for the features that a networ
 RIDGE = 3e-3  # the forecast's penalty, in variances
 SHRINKAGE = 0.002  # of each variance, added before the covariance is inverted
 
+# Fitted on a simulated chiller: seasons that training did not see.
+SWING_SCALES = (3.0, 4.5, 0.0)  # by residual, a scale is at least this many of its recent deviations within a day
+SWING_CLIP = 2.0  # scales, beyond which a residual adds no more to that deviation
+SEASON_QUANTILE = 0.75  # of the features' moves from training: how far the season has gone
+
 # Fitted: jolts.
 JOLT_WINDOWS, JOLT_TIME = 288, 4 * HOUR  # a jolt's scale is the median peak of stretches that are at least this long
 LEAST_JOLT_SCALE = 0.45  # of the feature's standard deviation

@@ -32,6 +32,8 @@ class Windows:
     features: tuple[Feature, ...]
     values: Floats  # window × feature
     resolution: dict[Feature, float] = field(default_factory=dict)  # the sensor's smallest step, where it is known
+    drivers: frozenset[str] = frozenset()  # signals that explain the others, and are never blamed
+    formulas: frozenset[str] = frozenset()  # signals that are worked out from others
 
     def __len__(self) -> int:
         return len(self.ends)

@@ -95,6 +95,10 @@ class Layout:
         return tuple(spec for spec in self.signals if spec.name in names)
 
     @cached_property
+    def drivers(self) -> frozenset[str]:
+        return frozenset(spec.name for spec in self.signals if spec.kind == SignalKind.DRIVER)
+
+    @cached_property
     def resolution(self) -> dict[Feature, float]:
         """The change in each level that one step of its sensor makes."""
         steps = {}

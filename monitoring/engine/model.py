@@ -15,11 +15,12 @@ from monitoring.engine.detectors.contract import DIVERGED, Detector, Options, Tr
 from monitoring.engine.errors import Refusal
 from monitoring.engine.features import NO_LABELS, Changes, Feature, Labels, Scored, State, Windows
 from monitoring.engine.frame import Frame
-from monitoring.engine.scaling import FAR, standardisation
+from monitoring.engine.groups import related_groups
+from monitoring.engine.scaling import FAR, standardisation, zero_filled
 from monitoring.engine.standby import Standby, find_standby
 from monitoring.engine.times import Floats, Mask, Times, covered
 
-FORMAT = 2
+FORMAT = 3
 """Of stored models and their states. One of another format cannot score, and must be trained again."""
 
 MIN_WINDOWS = 60
@@ -32,7 +33,7 @@ class Model:
 
     name: str
     detector: Detector
-    features: tuple[Feature, ...]  # those that training saw; sorted, so that a file's column order changes nothing
+    features: tuple[Feature, ...]  # those that training saw, in an order that a file's columns do not change
     centre: Floats = field(default_factory=lambda: np.empty(0))
     scale: Floats = field(default_factory=lambda: np.empty(0))
     bound: Floats = field(default_factory=lambda: np.empty(0))  # of each standardised feature
@@ -54,12 +55,18 @@ class Model:
     ) -> "Model":
         confirmed = covered(windows.ends, labels.confirmed)
         counts = np.isfinite(windows.values[~confirmed]).sum(axis=0)
-        features = tuple(sorted(compress(windows.features, counts >= MIN_WINDOWS // 6)))
-        model = cls(detector, untrained(detector, options or {}), features)
+        learner, seen = untrained(detector, options or {}), compress(windows.features, counts >= MIN_WINDOWS // 6)
+        features = tuple(sorted(each for each in seen if learner.takes_drivers or each.signal not in windows.drivers))
+        model = cls(detector, learner, features)
         values = windows.values.take(model.columns(windows), axis=1)
-        check_enough(values[~confirmed], int(confirmed.sum()))
+        check_enough(values[~confirmed][:, ~model.among(windows.drivers)], int(confirmed.sum()))
+        groups = related_groups(values[~confirmed], model.among(windows.formulas))
+        if len(groups) > 1:
+            model.features = tuple(features[column] for column in np.concatenate(groups))
+            values = windows.values.take(model.columns(windows), axis=1)
         running = model.learn_standby(values, windows, confirmed)
-        training = model.clean(values[running], windows.take(running), labels, seed)
+        group_edges = np.cumsum([0, *map(len, groups)])
+        training = model.clean(values[running], windows.take(running), group_edges, labels, seed)
         del values
         scores = model.detector.fit(training)
         unseen = (training.fitted | training.held_out) & np.isfinite(scores)
@@ -82,7 +89,7 @@ class Model:
                 return running
         return np.ones(len(values), bool)
 
-    def clean(self, values: Floats, windows: Windows, labels: Labels, seed: int) -> Training:
+    def clean(self, values: Floats, windows: Windows, group_edges: Times, labels: Labels, seed: int) -> Training:
         """Leave out wild values, then the stretches that a first fit finds anomalous. Benign time always stays."""
         confirmed, benign = covered(windows.ends, labels.confirmed), covered(windows.ends, labels.benign)
         resolution = np.array([windows.resolution.get(feature, 0.0) for feature in self.features])
@@ -107,53 +114,68 @@ class Model:
                 confirmed=confirmed,
                 benign=normal & benign,
                 rng=np.random.default_rng(seed),
+                group_edges=group_edges,
+                drivers=self.among(windows.drivers),
             )
 
-        anomalous = cleaning.anomalous_windows(self.detector.screen(training())) & ~benign
+        whole = training()
+        anomalous = cleaning.anomalous_windows(self.detector.screen(whole)) & ~benign
         standard[anomalous] = np.nan
         self.left_out = cleaning.report(values, self.features, windows.ends, windows.width, wild, anomalous)
-        return training()
+        return training() if anomalous.any() else whole
 
     def score(self, windows: Windows, state: State) -> Scored:
         """Score the windows that follow those which `state` has seen. How they are cut into calls changes nothing."""
         state = {name: np.array(part) for name, part in state.items()}
-        order, shape = self.columns(windows), (len(windows), len(self.features))
-        values = windows.values if np.array_equal(order, range(len(windows.features))) else windows.values[:, order]
-        scores, (deviations, expected, tolerance) = np.empty(len(windows)), np.empty((3, *shape))
-        changes = Changes(*np.zeros((4, len(windows))), *np.zeros((2, *shape)))
-        excused = self.standby.excused(values, windows.ends, state) if self.standby else np.zeros(len(windows), bool)
-        running = np.flatnonzero(~excused)
-        for block in blocks(len(running), len(order)):
-            rows = running[block] if self.standby else block
-            scored = self.detector.score(self.standardise(values[rows]), windows.ends[rows] // windows.width, state)
-            scores[rows], deviations[rows], state = scored.scores / self.unit, scored.deviations, scored.state
-            expected[rows], tolerance[rows] = self.centre + scored.expected * self.scale, scored.tolerance * self.scale
-            if scored.changes:
-                for whole, part in zip(changes, scored.changes, strict=True):
-                    whole[rows] = part
-                changes.offsets[rows] *= self.scale
+        columns, drivers = self.columns(windows), self.among(windows.drivers)
+        # Drivers, and features that training never saw, are never blamed: whatever they do is expected.
+        source = np.full(len(windows.features), -1)
+        source[columns] = np.where(drivers, -1, np.arange(len(columns)))
+        in_order = np.array_equal(columns, np.arange(len(source)))
+        scores, (deviations, expected, tolerance) = np.empty(len(windows)), np.empty((3, *windows.values.shape))
+        changes = Changes(*np.zeros((4, len(windows))), *np.zeros((2, *windows.values.shape)))
+
+        def as_modelled(rows: slice | Times | Mask) -> Floats:
+            return windows.values[rows] if in_order else windows.values[rows].take(columns, axis=1)
+
+        def as_given(matrix: Floats) -> Floats:
+            return matrix if in_order else matrix.take(source, axis=-1)
+
+        excused = np.zeros(len(windows), bool)
         if self.standby:
             # On standby a window has a score only if something is far outside all that training saw.
-            (low, high), beyond = self.standby.limits, self.standby.beyond(values[excused]).clip(max=FAR)
+            excused = self.standby.excused(as_modelled(slice(None)), windows.ends, state)
+            low, high = self.standby.limits
+            beyond = self.standby.beyond(as_modelled(excused)).clip(max=FAR) * ~drivers
             scores[excused] = np.where(beyond.max(axis=1) > 1, beyond.max(axis=1), np.nan)
-            deviations[excused], expected[excused], tolerance[excused] = beyond, (low + high) / 2, (high - low) / 2
+            answers = beyond, (low + high) / 2, (high - low) / 2
+            deviations[excused], expected[excused], tolerance[excused] = map(as_given, answers)
             changes.trend[excused] = np.nan
-
-        def in_given_order(matrix: Floats) -> Floats:
-            """Nothing is expected of a feature that training never saw, so it is never blamed."""
-            if values is windows.values:
-                return matrix
-            result = np.zeros(windows.values.shape)
-            result[:, order] = matrix
-            return result
-
-        changes = Changes(*changes[:4], *map(in_given_order, changes[4:]))
-        deviations, expected, tolerance = map(in_given_order, (deviations, expected, tolerance))
+        running = np.flatnonzero(~excused)
+        for block in blocks(len(running), len(columns)):
+            rows = running[block] if self.standby else block
+            ticks = windows.ends[rows] // windows.width
+            scored = self.detector.score(self.standardise(as_modelled(rows)), ticks, state)
+            scores[rows], state = scored.scores / self.unit, scored.state
+            answers = scored.deviations, self.centre + scored.expected * self.scale, scored.tolerance * self.scale
+            deviations[rows], expected[rows], tolerance[rows] = map(as_given, answers)
+            if found := scored.changes:
+                for whole, part in zip(changes[:4], found[:4], strict=True):
+                    whole[rows] = part
+                if found.trend.any():
+                    changes.offsets[rows] = as_given(found.offsets * self.scale) * (source >= 0)
+                    changes.trend_deviations[rows] = as_given(found.trend_deviations) * (source >= 0)
+        unjudged = np.flatnonzero(source < 0)
+        deviations[:, unjudged] = tolerance[:, unjudged] = 0
+        expected[:, unjudged] = zero_filled(windows.values[:, unjudged])
         return Scored(scores, deviations, expected, tolerance, state, changes)
 
     def columns(self, windows: Windows) -> Times:
         column = {feature: index for index, feature in enumerate(windows.features)}
         return np.array([column[feature] for feature in self.features], np.intp)
+
+    def among(self, signals: frozenset[str]) -> Mask:
+        return np.array([feature.signal in signals for feature in self.features], bool)
 
     def standardise(self, values: Floats) -> Floats:
         standard = np.subtract(values, self.centre, order="C")

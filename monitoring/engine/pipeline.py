@@ -23,6 +23,8 @@ from monitoring.engine.times import Span, covered, iso
 from monitoring.engine.windows import MIN_COVERAGE, WindowState, summarise, usable
 
 SCORE_COLUMNS = ("state", "missing", "score", *CHANGE_COLUMNS)
+FEATURE_ANSWERS = {"expected": "f8", "tolerance": "f8", "deviations": "f4", "offsets": "f4", "trend_deviations": "f4"}
+"""The detector's answers for each feature, and the precision in which each is kept."""
 
 
 def windows_in(history: History, layout: Layout, span: Span) -> Frame:
@@ -62,22 +64,24 @@ def train(
 def unscored(windows: Frame) -> Frame:
     """The windows, with a blank column for each of the detector's answers."""
     shape = windows["values"].shape
-    blanks: dict[str, np.ndarray] = {name: np.full(len(windows), np.nan) for name in ("score", *CHANGE_COLUMNS)}
-    blanks |= {name: np.full(shape, np.nan) for name in ("expected", "tolerance")}
-    blanks |= {name: np.full(shape, np.nan, np.float32) for name in ("deviations", "offsets", "trend_deviations")}
+    blanks = {name: np.full(len(windows), np.nan) for name in ("score", *CHANGE_COLUMNS)}
+    blanks |= {name: np.full(shape, np.nan, precision) for name, precision in FEATURE_ANSWERS.items()}
     return Frame(windows.times, windows.columns | blanks)
 
 
 def with_answers(windows: Frame, layout: Layout, model: Model, state: State) -> tuple[Frame, State]:
-    windows = unscored(windows)
     judged = windows["state"] == WindowState.SCORED
     scored = model.score(usable(windows, layout), state)
     answers = {"score": scored.scores, "expected": scored.expected, "tolerance": scored.tolerance}
     answers |= {"deviations": scored.deviations} | (scored.changes._asdict() if scored.changes else {})
-    rows = slice(None) if judged.all() else judged
     with np.errstate(over="ignore"):  # an offset can be too large for float32, and is then infinite
+        answers |= {name: answers[name].astype(precision, copy=False) for name, precision in FEATURE_ANSWERS.items()}
+    if judged.all():
+        windows = Frame(windows.times, windows.columns | answers)
+    else:
+        windows = unscored(windows)
         for name, answer in answers.items():
-            windows[name][rows] = answer
+            windows[name][judged] = answer
     windows["state"][judged & np.isnan(windows["score"])] = WindowState.STOPPED
     return windows, scored.state
 

@@ -1,7 +1,10 @@
 """Robust statistics of features. Arrays are window × feature, with NaN for what is missing."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from monitoring.engine.compiled import compiled
 from monitoring.engine.constants import BLOCKS, RESOLUTION_FLOOR, ROUTINE_BLOCKS, ROUTINE_LIKENESS, STEP_FLOOR
 from monitoring.engine.features import Feature
 from monitoring.engine.frame import LARGEST
@@ -12,32 +15,63 @@ FAR = 1e6
 
 DIGITAL_FLOORS = {"on": 0.02, "changes": 0.25}
 SHORTEST_BLOCK = 8  # windows
+TRANSPOSED_ROWS = 128  # at a time, so that they stay in the processor's cache
 
 
 def quantile(values: Floats, share: float) -> Floats:
     """Along the first axis, skipping NaN; 0 where there is nothing. Many times faster than `np.nanquantile`."""
-    ordered = np.array(np.moveaxis(values, 0, -1), order="C")
+    ordered = np.empty((*values.shape[1:], len(values)), values.dtype)
+    for first in range(0, len(values), TRANSPOSED_ROWS):
+        rows = slice(first, first + TRANSPOSED_ROWS)
+        ordered[..., rows] = np.moveaxis(values[rows], 0, -1)
     ordered.sort()
     position = np.maximum(np.count_nonzero(~np.isnan(ordered), axis=-1, keepdims=True) - 1, 0) * share
     low, high = (np.take_along_axis(ordered, whole(position).astype(int), -1) for whole in (np.floor, np.ceil))
     return np.nan_to_num(low + (high - low) * (position % 1))[..., 0]
 
 
-def root_mean_square(values: Floats) -> Floats:
-    present = ~np.isnan(values)
-    known = values if present.all() else np.where(present, values, 0)
-    return np.sqrt(np.einsum("ij,ij->j", known, known, dtype=float) / np.maximum(present.sum(axis=0), 1))
+def zero_filled(values: Floats) -> Floats:
+    """Several times faster than `np.nan_to_num`, which looks for infinities too."""
+    return np.where(np.isnan(values), 0, values)
 
 
-def group_means(values: Floats, starts: Times) -> Floats:
-    """The mean of each run of rows that begins at one of `starts`; NaN where it holds nothing."""
-    blank = np.isnan(values)
-    counts = np.diff(starts, append=len(values))[:, None] - np.add.reduceat(blank, starts, dtype=np.int32)
-    return np.add.reduceat(np.where(blank, 0, values), starts) / np.where(counts > 0, counts, np.nan)
+class RunStatistics(NamedTuple):
+    """Run × feature; NaN where a run holds nothing."""
+
+    means: Floats
+    mean_squares: Floats
+    peaks: Floats  # the largest sizes
+
+
+def run_statistics(values: Floats, starts: Times) -> RunStatistics:
+    """Of each run of rows that begins at one of `starts`."""
+    totals = np.zeros((4, len(starts), values.shape[1]))
+    add_up_runs(np.ascontiguousarray(values, float), np.append(starts, len(values)), *totals)
+    counts, sums, squares, peaks = totals
+    counts[counts == 0] = np.nan
+    return RunStatistics(sums / counts, squares / counts, np.where(counts > 0, peaks, np.nan))
+
+
+@compiled
+def add_up_runs(values: Floats, edges: Times, counts: Floats, sums: Floats, squares: Floats, peaks: Floats) -> None:
+    for run in range(len(edges) - 1):
+        for row in range(edges[run], edges[run + 1]):
+            t = np.uint64(row)  # a signed index would be checked for wrapping, which keeps the loop from vectorising
+            for j in range(values.shape[1]):
+                present = not np.isnan(values[t, j])
+                value = values[t, j] if present else 0.0
+                counts[run, j] += present
+                sums[run, j] += value
+                squares[run, j] += value * value
+                peaks[run, j] = max(peaks[run, j], abs(value))
 
 
 def column_means(values: Floats) -> Floats:
-    return np.nan_to_num(group_means(values, np.zeros(1, np.int64))[0])
+    return np.nan_to_num(run_statistics(values, np.zeros(1, np.int64)).means[0])
+
+
+def root_mean_square(values: Floats) -> Floats:
+    return np.sqrt(np.nan_to_num(run_statistics(values, np.zeros(1, np.int64)).mean_squares[0]))
 
 
 def block_starts(count: int) -> Times:
@@ -46,9 +80,9 @@ def block_starts(count: int) -> Times:
     return np.arange(blocks) * count // blocks
 
 
-def typical_peak(values: Floats, share: float) -> Floats:
-    """A quantile of the largest sizes in the blocks of time: spikes that keep coming count, and one upset does not."""
-    return quantile(np.fmax.reduceat(np.abs(values), block_starts(len(values))), share)
+def block_statistics(values: Floats) -> RunStatistics:
+    """A quantile across these counts spikes that keep coming, and not one upset."""
+    return run_statistics(values, block_starts(len(values)))
 
 
 def typical_quantile(scores: Floats, share: float) -> float:
@@ -68,20 +102,15 @@ def routine_peak(scores: Floats) -> Floats:
     return np.maximum(repeated, np.median(peaks, axis=0))
 
 
-def typical_deviation(values: Floats) -> Floats:
-    """The root mean square of a block of time that is rougher than most, so that one upset does not set it."""
-    return np.sqrt(quantile(group_means(np.square(values), block_starts(len(values))), 0.75))
-
-
 def wander(values: Floats) -> Floats:
     """One over each feature's number of independent samples, from its autocorrelation time.
 
     A temperature that made two slow swings in training has shown little of its range, however many readings it gave.
     """
     sample = values[:: len(values) // 2048 + 1]
-    centred = np.nan_to_num(sample - column_means(sample)).T
-    spectrum = np.fft.rfft(centred, 1 << (2 * len(sample) - 1).bit_length())
-    covariance = np.fft.irfft(np.abs(spectrum) ** 2)[:, : len(sample) // 4 + 1]
+    centred, lags = zero_filled(sample - column_means(sample)).T, len(sample) // 4 + 1
+    spectrum = np.fft.rfft(np.ascontiguousarray(centred), 512 * ((len(sample) + lags) // 512 + 1))
+    covariance = np.fft.irfft(spectrum.real**2 + spectrum.imag**2)[:, :lags]
     correlation = covariance / np.maximum(covariance[:, :1], 1e-300)
     until_first_zero = np.logical_and.accumulate(correlation > 0, axis=1)
     return np.maximum(2 * (correlation * until_first_zero).sum(axis=1) - 1, 1) / len(sample)

@@ -7,7 +7,7 @@ import numpy as np
 from monitoring.engine.clock import WEEK, SlotRuns, run_starts, slot_of, widened
 from monitoring.engine.constants import IDLE_SHARE, SETTLING_FACTOR, SHORTEST_STANDBY
 from monitoring.engine.features import LEVELS, Feature, State
-from monitoring.engine.scaling import group_means, quantile
+from monitoring.engine.scaling import quantile, run_statistics
 from monitoring.engine.times import BEGINNING, DAY, Floats, Mask, Times
 
 LEAST_IDLE_SIGNALS = 2  # one signal at zero is a dead sensor or a fault
@@ -87,7 +87,7 @@ def find_standby(values: Floats, features: tuple[Feature, ...], ends: Times, wid
 def schedule(stopped: Mask, ends: Times) -> Mask:
     """The slots in which the machine must run: none, unless nearly all its stops kept to a daily or weekly pattern."""
     runs = SlotRuns.of(ends)
-    shares = group_means(stopped[:, None].astype(float), runs.starts)
+    shares = run_statistics(stopped[:, None].astype(float), runs.starts).means
     for cycle in (DAY, WEEK):
         if (table := runs.by_cycle(shares, cycle)) is not None:
             usually_stopped = widened(quantile(table, 0.5)) > 0

@@ -194,4 +194,7 @@ def summarise(readings: dict[str, Frame], layout: Layout, after: int, until: int
 
 def usable(windows: Frame, layout: Layout) -> Windows:
     rows = windows["state"] == WindowState.SCORED
-    return Windows(windows.times[rows], layout.width, layout.features, windows["values"][rows], layout.resolution)
+    values, formulas = windows["values"] if rows.all() else windows["values"][rows], frozenset(layout.made_from)
+    return Windows(
+        windows.times[rows], layout.width, layout.features, values, layout.resolution, layout.drivers, formulas
+    )

@@ -41,7 +41,20 @@ def test_the_scan_follows_equations_1_and_2():
 def test_the_written_out_gradients_equal_finite_differences(term):
     random, rows = np.random.default_rng(0), np.arange(48)
     values, every = random.normal(size=(48, 3)), rows >= 0
-    training = Training(values, values[:0], rows, 1, np.ones(3), every, every, rows % 3 == 0, every, random)
+    training = Training(
+        values,
+        values[:0],
+        rows,
+        1,
+        np.ones(3),
+        every,
+        every,
+        rows % 3 == 0,
+        every,
+        random,
+        np.array([0, 3]),
+        np.zeros(3, bool),
+    )
     trainer = Trainer(encoder_in_float64(3), values, values, training, ahead=0)
     trainer.inputs, trainer.targets = values, 2 * values
     for name in [name for name in trainer.weights if not name.startswith("encoder.")]:

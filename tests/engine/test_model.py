@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from monitoring.engine.detectors.compiled import compiled
+from monitoring.engine.compiled import compiled
 from monitoring.engine.detectors.networks import training
 from monitoring.engine.errors import Refusal
 from monitoring.engine.features import Feature, Labels, Windows
@@ -70,8 +70,8 @@ def imported(code):
     return subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
 
 
-def test_the_simplest_detector_imports_nothing_heavy():
-    assert imported("from tests.engine.machines import *\ntrained(machine(), 'mad')") == []
+def test_nothing_heavy_is_imported_until_a_detector_runs():
+    assert imported("from monitoring.engine.pipeline import backtest") == []
 
 
 def test_assm_trains_and_scores_without_torch():

@@ -2,11 +2,13 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, ClassVar, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from monitoring.engine import scaling
 from monitoring.engine.features import Scored, State
 from monitoring.engine.times import Floats, Mask, Times
 
@@ -35,6 +37,10 @@ def from_weights(kind: type[Record], weights: Weights, prefix: str) -> Record:
     return kind(**{name.removeprefix(f"{prefix}."): weights[name] for name in names})
 
 
+def between(edges: Times) -> list[slice]:
+    return list(map(slice, edges[:-1].tolist(), edges[1:].tolist()))
+
+
 def blocks(windows: int, features: int) -> list[slice]:
     step = max(BLOCK_CELLS // features, 256)
     return [slice(start, start + step) for start in range(0, windows, step)]
@@ -54,16 +60,24 @@ class Training:
     confirmed: Mask
     benign: Mask
     rng: np.random.Generator
+    group_edges: Times  # the features from one edge to the next may explain one another; see `engine.groups`
+    drivers: Mask  # the features that must not be judged; none, unless the detector `takes_drivers`
 
     @property
     def ends(self) -> Times:
         return self.ticks * self.width
+
+    @cached_property
+    def wander(self) -> Floats:
+        """One over each feature's number of independent samples."""
+        return scaling.wander(self.values)
 
 
 class Detector(ABC):
     """Works in standardised units. All that it learns is in `weights`, all that it remembers in the state."""
 
     defaults: ClassVar[Options] = {}
+    takes_drivers: ClassVar[bool] = False  # one that cannot explain by them is not given them
     least_unit: ClassVar[float] = 1.0  # a score that is ordinary however still the calibration windows were
 
     def __init__(self, options: Options, weights: Weights) -> None:
@@ -83,7 +97,10 @@ class Detector(ABC):
         return {}
 
     def screen(self, training: Training) -> Floats:
-        """Calibrated scores from a quick first fit, by which anomalous stretches are left out of the real one."""
+        """Calibrated scores from a quick first fit, by which anomalous stretches are left out of the real one.
+
+        If there are none, `fit` is given the very same `training`.
+        """
         return np.zeros(len(training.values))
 
     def unit(self, scores: Floats) -> float:

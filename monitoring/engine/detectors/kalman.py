@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from monitoring.engine.detectors.compiled import compiled
+from monitoring.engine.compiled import compiled
 from monitoring.engine.detectors.contract import Training
 from monitoring.engine.detectors.forecast.forecaster import Forecaster
 from monitoring.engine.features import State
@@ -32,7 +32,7 @@ class Kalman(Forecaster):
         return {"belief": unsure(width)}
 
     def start(self) -> State:
-        return super().start() | {"belief": unsure(len(self.weights["group"]))}
+        return super().start() | {"belief": unsure(self.feature_count)}
 
     def predictors(self, values: Floats, gaps: Times, state: State) -> Floats:
         forecasts = track(values, gaps, self.weights["process_noise"], self.weights["jump"], state["belief"])

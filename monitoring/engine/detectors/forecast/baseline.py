@@ -1,4 +1,4 @@
-"""How the machine has run lately: the median, over the last few days, of each residual's daily offset and noise.
+"""How the machine has run lately: the median, over the last few days, of each residual's daily offset, noise and swing.
 
 A median ignores a fault until it has lasted for days, and then takes it in whole. From then on it is a trend's to
 report, and anomalies are judged afresh on top of it. A median also lags steady wear, so the baseline is a band, from
@@ -10,26 +10,31 @@ from collections.abc import Iterator
 import numpy as np
 
 from monitoring.engine.clock import baseline_period, run_starts
+from monitoring.engine.compiled import compiled
 from monitoring.engine.constants import BASELINE_PERIODS, DRIFT_PERIODS, LEAST_PERIOD_WINDOWS, Residual
-from monitoring.engine.detectors.compiled import compiled
 from monitoring.engine.features import State
 from monitoring.engine.scaling import column_means
 from monitoring.engine.times import BEGINNING, Floats, Times
 
-OFFSET, NOISE = range(2)  # noise is the mean square root of the step between windows, which a spike hardly moves
+OFFSET, NOISE, SWING = range(3)
+"""Noise is the mean square root of the step between windows, which a spike hardly moves. Swing is the variance within
+a period, of residuals that are clipped so that a fault hardly moves it."""
+
 TRACKED = len(Residual) - 1  # roughness is made here, from the forecast residual's noise
 
 
 def of_training(residuals: Floats) -> Floats:
     """The healthy baseline: statistic × residual × feature."""
     offsets = [column_means(each) for each in residuals]
-    return np.array([offsets, [column_means(np.sqrt(np.abs(np.diff(each, axis=0)))) for each in residuals]])
+    noises = [column_means(np.sqrt(np.abs(np.diff(each, axis=0)))) for each in residuals]
+    return np.array([offsets, noises, np.zeros_like(offsets)])
 
 
 def start(healthy: Floats) -> State:
     return {
         "baseline": healthy.copy(),
         "lead": np.zeros_like(healthy[OFFSET]),  # from the median offset to the far edge of the band
+        "swing_clip": np.zeros_like(healthy[OFFSET]),
         "period_means": np.array([healthy] * BASELINE_PERIODS),
         "period_sums": np.zeros_like(healthy),
         "period_counts": np.zeros_like(healthy),
@@ -55,11 +60,16 @@ def periods(ends: Times, width: int, state: State) -> Iterator[tuple[slice, bool
 def renew(state: State) -> None:
     sums, counts = state["period_sums"], state["period_counts"]
     means = np.where(counts > 0, sums / np.maximum(counts, 1), state["baseline"])
+    means[SWING] -= np.minimum(np.abs(means[OFFSET] - state["baseline"][OFFSET]), state["swing_clip"]) ** 2
     state["period_means"] = np.concatenate([state["period_means"][1:], means[None]])
-    state["baseline"] = np.sort(state["period_means"], axis=0)[BASELINE_PERIODS // 2]
+    state["baseline"] = median_period(state["period_means"])
     state["lead"] = DRIFT_PERIODS * steady_drift(state["period_means"][:, OFFSET])
     state["absent"] = counts[OFFSET, Residual.LEVEL] == 0
     sums[:] = counts[:] = 0
+
+
+def median_period(by_period: Floats) -> Floats:
+    return np.sort(by_period, axis=0)[BASELINE_PERIODS // 2]
 
 
 def steady_drift(means: Floats) -> Floats:
@@ -77,13 +87,20 @@ def departures(residuals: Floats, state: State) -> Floats:
     """Residual × window × feature, with roughness added. The windows must lie in one period."""
     result = np.empty((len(Residual), *residuals.shape[1:]))
     memory = state["last_residuals"], state["period_sums"], state["period_counts"]
-    subtract(residuals, state["baseline"], state["lead"], *memory, result)
+    subtract(residuals, state["baseline"], state["lead"], state["swing_clip"], *memory, result)
     return result
 
 
 @compiled
 def subtract(
-    residuals: Floats, baseline: Floats, lead: Floats, last: Floats, sums: Floats, counts: Floats, result: Floats
+    residuals: Floats,
+    baseline: Floats,
+    lead: Floats,
+    swing_clip: Floats,
+    last: Floats,
+    sums: Floats,
+    counts: Floats,
+    result: Floats,
 ) -> None:
     """Measure each residual from its baseline, or from zero if that is nearer: a repair is no anomaly."""
     for kind in range(TRACKED - 1, -1, -1):  # the forecast comes last, so that its roughness is the one that stays
@@ -91,6 +108,8 @@ def subtract(
             for j in range(residuals.shape[2]):
                 value = residuals[kind, t, j]
                 shifted, step = value - baseline[OFFSET, kind, j], np.sqrt(abs(value - last[kind, j]))
+                sums[SWING, kind, j] += 0.0 if np.isnan(value) else min(abs(shifted), swing_clip[kind, j]) ** 2
+                counts[SWING, kind, j] += 0.0 if np.isnan(value) else 1.0
                 shifted -= min(max(shifted, min(lead[kind, j], 0.0)), max(lead[kind, j], 0.0))
                 result[kind, t, j] = value if abs(value) < abs(shifted) else shifted
                 result[TRACKED, t, j] = step - baseline[NOISE, kind, j]

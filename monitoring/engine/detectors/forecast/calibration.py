@@ -1,6 +1,7 @@
 """How large each residual is when nothing is wrong, learnt by replaying training."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,13 +9,19 @@ from numpy.typing import NDArray
 from monitoring.engine import constants
 from monitoring.engine.clock import slot_of
 from monitoring.engine.constants import GAUSSIAN_PEAK, RANGE_SCALES, Residual
-from monitoring.engine.detectors.contract import Training, blocks
+from monitoring.engine.detectors.contract import Training, between, blocks
 from monitoring.engine.detectors.forecast import baseline, channels, rhythm
-from monitoring.engine.detectors.forecast.baseline import NOISE, OFFSET, TRACKED
+from monitoring.engine.detectors.forecast.baseline import NOISE, OFFSET, SWING, TRACKED
+from monitoring.engine.detectors.forecast.drivers import UNJUDGED
+from monitoring.engine.features import State
 from monitoring.engine.intensity import held_intensity
 from monitoring.engine.rules import Rules
-from monitoring.engine.scaling import routine_peak, typical_deviation, typical_peak, typical_quantile, wander
+from monitoring.engine.scaling import block_statistics, quantile, routine_peak, typical_quantile
+from monitoring.engine.threads import map_ahead
 from monitoring.engine.times import Floats, Times
+
+REPLAY_CELLS, FEWEST_REPLAYED = 250_000, 16  # features are replayed a few at a time, which keeps the arrays small
+SWING_SCALES = np.array(constants.SWING_SCALES)[:, None]
 
 
 @dataclass(frozen=True)
@@ -22,7 +29,7 @@ class Calibration:
     healthy: Floats  # the baseline of training
     habits: NDArray[np.float32]  # residual × slot × feature: how many times its usual room a departure has at that time
     peaks: Floats  # residual × feature: how far a single window's departure goes
-    scales: Floats  # channel × feature: how far an average goes
+    scales: Floats  # channel × feature: how far an average goes; see UNJUDGED
     units: Floats  # of the sudden and the sustained score
     novelty_units: Floats
     trend_scale: Floats
@@ -32,18 +39,30 @@ class Calibration:
         """Residual × feature: the reach of the expected range, to each side."""
         return RANGE_SCALES * self.peaks
 
-    def allow_for_noise(self, widening: Floats, recent: Floats) -> None:
-        """Add the room for noise that has grown in the `recent` baseline."""
+    def misfit(self, state: State) -> Floats:
+        """Residual × feature: how many times its usual room it needs in a season that training did not see.
+
+        Far from where they were fitted, straight lines fit a curved machine badly, and its residuals swing with each
+        day. Near training nothing excuses such a swing.
+        """
+        recent = state["baseline"]
+        moves = np.sort(np.abs(recent[OFFSET, Residual.LEVEL] - state["trend_offsets"]))
+        season = moves[int(constants.SEASON_QUANTILE * (len(moves) - 1))]
+        swings = np.sqrt(np.maximum(recent[SWING], 0)) * SWING_SCALES / self.peaks[:TRACKED]
+        return np.maximum(np.minimum(swings, 1 + season**2), 1)
+
+    def renew_room(self, state: State) -> None:
+        """After a new baseline: by how many times each residual's room has grown, for its noise and its misfit."""
         allowed = np.maximum(
             self.peaks[:TRACKED] / constants.NOISE_SCALES, constants.NOISE_GROWTH * self.healthy[NOISE] ** 2
         )
-        growth = np.maximum(recent[NOISE] ** 2 / allowed, 1)
-        widening[:TRACKED] *= growth[:, None]
-        widening[Residual.ROUGHNESS] *= np.sqrt(growth[Residual.FORECAST])
+        noise, misfit = np.maximum(state["baseline"][NOISE] ** 2 / allowed, 1), self.misfit(state)
+        state["growth"] = np.vstack([np.maximum(noise, misfit), np.sqrt(noise[Residual.FORECAST])])
+        state["swing_clip"] = constants.SWING_CLIP * misfit * self.peaks[:TRACKED]
 
     def allow_for_habits(self, widening: Floats, ends: Times) -> None:
         if (slots := self.habits.shape[1]) > 1:
-            widening *= self.habits[:, slot_of(ends, slots)]
+            widening *= self.habits.take(slot_of(ends, slots), axis=1)
 
     def rebase(self, before: Floats, after: Floats) -> float:
         """How much of a score the move from one baseline to the next could take away."""
@@ -57,38 +76,65 @@ class Calibration:
         return np.maximum(*(pooled / self.novelty_units).T)
 
 
+class Replay(NamedTuple):
+    """What a replay of training shows of some features. The features are along the last axis."""
+
+    healthy: Floats
+    habits: NDArray[np.float32]
+    peaks: Floats
+    scales: Floats
+    sums: Floats  # see `channels.pool`
+
+
 def calibrate(training: Training, residuals: Floats, gaps: Times, emphasis: Floats) -> tuple[Calibration, Floats]:
     """From the cross-fitted residuals of training. Also returns its scores."""
-    ends, width = training.ends, len(training.floor)
+    count, width = training.values.shape
+    edges = np.linspace(0, width, -(-width // max(REPLAY_CELLS // count, FEWEST_REPLAYED)) + 1).astype(int)
+    wander, emphasis = training.wander, np.broadcast_to(emphasis, width)
+
+    def replay_columns(own: slice) -> Replay:
+        return replay(training, own, residuals[..., own], gaps, wander[own], emphasis[own])
+
+    healthy, tables, peaks, scales, sums = zip(*map_ahead(replay_columns, between(edges), threads=2), strict=True)
+    slots = max(table.shape[1] for table in tables)
+    habits = np.concatenate([np.tile(table, (1, slots // table.shape[1], 1)) for table in tables], axis=-1)
+    pooled, novel = channels.roots(np.sum(sums, axis=0))
+    units, novelty_units = (units_of(each[training.fitted | training.held_out]) for each in (pooled, novel))
+
+    # A lasting offset that is large enough to open an anomaly is large enough to be a trend.
+    opening = (np.hstack(scales) * units[1] / channels.WEIGHTS[:, None])[channels.SOURCES == Residual.RELATION]
+    trend_scale = constants.LEAST_TREND_SCALE * opening.min(axis=0)
+    calibration = Calibration(
+        np.dstack(healthy), habits, np.hstack(peaks), np.hstack(scales), units, novelty_units, trend_scale
+    )
+    return calibration, calibration.score(pooled)
+
+
+def replay(training: Training, own: slice, residuals: Floats, gaps: Times, wander: Floats, emphasis: Floats) -> Replay:
+    ends, floor, width = training.ends, training.floor[own], residuals.shape[2]
     healthy = baseline.of_training(residuals)
     state = baseline.start(healthy) | channels.start(width)
-    departures = np.empty((len(Residual), *training.values.shape))
+    departures = np.empty((len(Residual), *residuals.shape[1:]))
     for rows, _ in baseline.periods(ends, training.width, state):
         departures[:, rows] = baseline.departures(np.ascontiguousarray(residuals[:, rows]), state)
 
-    floors = [training.floor] * TRACKED + [np.sqrt(training.floor) / GAUSSIAN_PEAK]
+    floors = [floor] * TRACKED + [np.sqrt(floor) / GAUSSIAN_PEAK]
     tables = [rhythm.habits(departures[kind], ends, floors[kind]) for kind in Residual]
     habits = np.array([rhythm.repeated(table, max(map(len, tables))) for table in tables], np.float32)
     if (slots := habits.shape[1]) > 1:
-        departures /= habits[:, slot_of(ends, slots)]
+        departures /= habits.take(slot_of(ends, slots), axis=1)
     peaks = np.array([scale_of(departures[kind], kind, floors[kind], np.zeros(width)) for kind in Residual])
 
     averages = channels.average(departures, gaps, RANGE_SCALES * peaks, state)
     del departures
-    wandering, sources = wander(training.values), map(Residual, channels.SOURCES)
+    sources = map(Residual, channels.SOURCES)
     scales = np.array(
-        [scale_of(each, kind, floors[kind], wandering) for each, kind in zip(averages, sources, strict=True)]
+        [scale_of(each, kind, floors[kind], wander) for each, kind in zip(averages, sources, strict=True)]
     )
-    scales /= emphasis
+    scales = np.where(training.drivers[own], UNJUDGED, scales / emphasis)
     parts = (np.ascontiguousarray(averages[:, rows]) for rows in blocks(len(ends), width))
-    pooled, novel = np.concatenate([channels.pool(part, scales, state)[:2] for part in parts], axis=1)
-    units, novelty_units = (units_of(each[training.fitted | training.held_out]) for each in (pooled, novel))
-
-    # A lasting offset that is large enough to open an anomaly is large enough to be a trend.
-    opening = (scales * units[1] / channels.WEIGHTS[:, None])[channels.SOURCES == Residual.RELATION].min(axis=0)
-    trend_scale = constants.LEAST_TREND_SCALE * opening
-    calibration = Calibration(healthy, habits, peaks, scales, units, novelty_units, trend_scale)
-    return calibration, calibration.score(pooled)
+    sums = np.concatenate([channels.pool(part, scales, state)[0] for part in parts], axis=1)
+    return Replay(healthy, habits, peaks, scales, sums)
 
 
 def scale_of(averages: Floats, residual: Residual, floor: Floats, wandering: Floats) -> Floats:
@@ -98,7 +144,8 @@ def scale_of(averages: Floats, residual: Residual, floor: Floats, wandering: Flo
     else:
         share, widening = constants.SUSTAINED_PEAK_QUANTILE, constants.SUSTAINED_WANDER
         least, wandering = constants.LEAST_SUSTAINED_SCALE, np.minimum(wandering, constants.MOST_WANDER)
-    peak = np.maximum(typical_peak(averages, share), GAUSSIAN_PEAK * typical_deviation(averages))
+    _, mean_squares, peaks = block_statistics(averages)
+    peak = np.maximum(quantile(peaks, share), GAUSSIAN_PEAK * np.sqrt(quantile(mean_squares, 0.75)))
     return np.maximum(np.hypot(peak * (1 + widening * wandering), least), GAUSSIAN_PEAK * floor)
 
 

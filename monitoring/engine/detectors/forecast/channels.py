@@ -5,13 +5,11 @@ score pools the others by fourth powers, so that one deviant feature is not lost
 the largest of these and that of `jolts`. Arrays are channel × window × feature.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from monitoring.engine import constants
+from monitoring.engine.compiled import compiled
 from monitoring.engine.constants import CHANNELS, Residual
-from monitoring.engine.detectors.compiled import compiled
 from monitoring.engine.features import State
 from monitoring.engine.times import Floats, Times
 
@@ -20,14 +18,6 @@ RATES = np.array([2 / (channel.span + 1) for channel in CHANNELS])
 WEIGHTS = np.array([channel.weight for channel in CHANNELS])
 ENVELOPE = constants.NOVELTY_MARGIN, constants.ENVELOPE_RISE, constants.ENVELOPE_FALL
 FORECAST, ROUGHNESS = int(Residual.FORECAST), int(Residual.ROUGHNESS)
-
-
-class Pooled(NamedTuple):
-    """The sudden and the sustained score of each window, before their units, and each feature's part in them."""
-
-    scores: Floats  # window × 2
-    novelty: Floats  # the same, with each channel judged against its recent envelope
-    parts: Floats  # residual × window × feature
 
 
 def start(width: int) -> State:
@@ -42,13 +32,21 @@ def average(departures: Floats, gaps: Times, slack: Floats, state: State) -> Flo
     return result
 
 
-def pool(averages: Floats, scales: Floats, state: State) -> Pooled:
+def pool(averages: Floats, scales: Floats, state: State) -> tuple[Floats, Floats]:
+    """The sums of powers (plain or novel × window × sudden or sustained), and the features' parts in them, by residual.
+
+    The novel sums judge each channel against its recent envelope. Sums over different features may be added.
+    """
     sums, parts = np.zeros((2, averages.shape[1], 2)), np.zeros((len(Residual), *averages.shape[1:]))
     add_up(averages, 1 / scales, WEIGHTS, SOURCES, *ENVELOPE, state["envelopes"], sums, parts)
-    scores, novelty = np.sqrt(sums)
-    for pair in (scores, novelty):
-        np.sqrt(pair[:, 1], out=pair[:, 1])
-    return Pooled(scores, novelty, parts)
+    return sums, parts
+
+
+def roots(sums: Floats) -> Floats:
+    """The sudden and the sustained score of each window, before their units."""
+    result = np.sqrt(sums)
+    np.sqrt(result[..., 1], out=result[..., 1])
+    return result
 
 
 @compiled

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from monitoring.engine.compiled import compiled
 from monitoring.engine.constants import Residual
-from monitoring.engine.detectors.compiled import compiled
 from monitoring.engine.times import Floats
 
 FORECAST, RELATION, LEVEL, ROUGHNESS = map(int, Residual)

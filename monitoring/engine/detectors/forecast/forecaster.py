@@ -1,13 +1,23 @@
 """The scoring that every forecasting detector shares. They differ only in how they predict the next window."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from monitoring.engine.clock import slot_of
 from monitoring.engine.constants import RANGE_SCALES, RECOVERY_DISTANCE, Residual
-from monitoring.engine.detectors.contract import Detector, Training, as_weights, from_weights
-from monitoring.engine.detectors.forecast import baseline, channels, jolts, operating_point, regression, rhythm, trends
+from monitoring.engine.detectors.contract import Detector, Training, as_weights, between, from_weights
+from monitoring.engine.detectors.forecast import (
+    baseline,
+    channels,
+    drivers,
+    jolts,
+    operating_point,
+    regression,
+    rhythm,
+    trends,
+)
 from monitoring.engine.detectors.forecast.baseline import OFFSET, TRACKED
 from monitoring.engine.detectors.forecast.calibration import Calibration, calibrate
 from monitoring.engine.detectors.forecast.expectations import describe
@@ -16,10 +26,21 @@ from monitoring.engine.detectors.forecast.regression import Regression
 from monitoring.engine.detectors.forecast.trends import SlowRelations
 from monitoring.engine.features import Changes, Scored, State, joined
 from monitoring.engine.scaling import root_mean_square
+from monitoring.engine.threads import map_ahead
 from monitoring.engine.times import BEGINNING, Floats, Mask, Times
 
 LONGEST_GAP = 1_000_000  # windows; it also stands for the time before the first
 FORECAST, RELATION, LEVEL, ROUGHNESS = Residual
+
+
+class LinearFit(NamedTuple):
+    """What the linear models made of a training."""
+
+    training: Training
+    gaps: Times
+    predictors: Floats
+    residuals: Floats  # residual × window × feature, cross-fitted
+    scores: Floats
 
 
 class Forecaster(Detector):
@@ -30,44 +51,69 @@ class Forecaster(Detector):
     subclasses change what it is made from, or correct it.
     """
 
+    takes_drivers = True
+    screened: LinearFit | None = None  # kept for `fit`, in case nothing is left out of its training
+
     def screen(self, training: Training) -> Floats:
         # Pulses stay in training, so that the channels learn them and only the jolt score raises them.
-        return Forecaster({}, {}).fit_channels(training)[0]
+        self.screened = self.fit_linear(training)
+        return self.screened.scores
 
     def unit(self, scores: Floats) -> float:
         return 1.0  # the calibration has given each of the pooled scores its own
 
     def fit(self, training: Training) -> Floats:
-        scores, errors, gaps = self.fit_channels(training)
-        scales = self.weights["jolt_scales"] = jolts.fit(training, errors) / self.weights.get("emphasis", 1)
+        linear, self.screened = self.screened, None
+        if not linear or linear.training is not training:
+            del linear
+            linear = self.fit_linear(training)
+        _, gaps, predictors, residuals, scores = linear
+        errors = residuals[FORECAST].copy()  # a correction does little for the rare errors that set a jolt's scale
+        corrected = self.fit_correction(training, predictors, errors)
+        emphasis = self.weights.get("emphasis", np.ones(1))
+        if corrected is not errors or (emphasis != 1).any():
+            residuals[FORECAST] = corrected
+            calibration, scores = calibrate(training, residuals, gaps, emphasis)
+            self.weights |= as_weights(calibration, "calibration")
+        del linear, predictors, residuals, corrected
+        scales = self.weights["jolt_scales"] = jolts.fit(training, errors) / emphasis
         parts, state = np.zeros((1, *errors.shape)), jolts.start(errors.shape[1])
         return np.maximum(scores, jolts.score(errors / jolts.at(scales, training.ends), gaps, parts, state)[0])
 
-    def fit_channels(self, training: Training) -> tuple[Floats, Floats, Times]:
-        """Fit all but the jolts. Returns the scores of training, its linear forecast's errors, and its gaps."""
-        values, weights = training.values, self.weights
-        weights["width"], weights["group"] = np.array([training.width]), regression.related_groups(values)
+    def fit_linear(self, training: Training) -> LinearFit:
+        """Fit and calibrate all but the correction and the jolts."""
+        values, floor, weights = training.values, training.floor, self.weights
+        weights["width"], weights["group_edges"] = np.array([training.width]), training.group_edges
         weights["profile"] = rhythm.profile(values, training.ends)
         gaps, predictors = self.recall(values, training.ticks, self.start_memory() | self.prepare(training))
-        weights |= as_weights(operating_point.fit(values, gaps), "operating_point")
-        straightened = self.operating_point.straighten(values, gaps, operating_point.start())
+        point = operating_point.fit(values, gaps)
+        straightened = point.straighten(values, gaps, operating_point.start())
         residuals = np.empty((TRACKED, *values.shape))
-        residuals[LEVEL] = values - self.profile(training.ends)
-        for index, columns in enumerate(regression.group_columns(weights["group"])):
-            group, residuals[FORECAST][:, columns], residuals[RELATION][:, columns] = regression.fit(
-                values[:, columns], straightened[:, columns], predictors[:, columns], training.floor[columns]
+        np.subtract(values, self.profile(training.ends), out=residuals[LEVEL])
+        weights["error"], weights["suspicion"] = np.empty((2, self.feature_count))
+
+        def fit_group(own: slice) -> tuple[Regression, SlowRelations]:
+            group, errors, residuals[RELATION][:, own] = regression.fit(
+                values[:, own], straightened[:, own], predictors[:, own], floor[own]
             )
-            weights |= as_weights(group, f"regression.{index}")
-            slow = trends.fit(residuals[LEVEL][:, columns], group.precision)
-            weights |= as_weights(slow, f"slow_relations.{index}")
-        weights["error"] = np.maximum(root_mean_square(residuals[FORECAST]), training.floor)
-        weights["suspicion"] = trends.suspicion(values, weights["error"], training.floor)
-        errors = residuals[FORECAST].copy()  # a correction does little for the rare errors that set a jolt's scale
-        residuals[FORECAST] = self.fit_correction(training, predictors, residuals[FORECAST])
-        del predictors, straightened
-        calibration, scores = calibrate(training, residuals, gaps, weights.get("emphasis", np.ones(1)))
-        weights |= as_weights(calibration, "calibration")
-        return scores, errors, gaps
+            residuals[FORECAST][:, own] = errors
+            weights["error"][own] = np.maximum(root_mean_square(errors), floor[own])
+            weights["suspicion"][own] = trends.suspicion(values[:, own], weights["error"][own], floor[own])
+            return group, trends.fit(residuals[LEVEL][:, own], group.precision)
+
+        for index, (group, slow) in enumerate(map_ahead(fit_group, between(training.group_edges), threads=2)):
+            weights |= as_weights(group, f"regression.{index}") | as_weights(slow, f"slow_relations.{index}")
+        weights["drivers"] = training.drivers
+        if training.drivers.any():
+            weights["forecast_effects"] = drivers.effects(residuals[FORECAST], weights["drivers"])
+            weights["level_effects"] = drivers.effects(residuals[LEVEL], weights["drivers"])
+        calibration, scores = calibrate(training, residuals, gaps, np.ones(1))
+        weights |= as_weights(point, "operating_point") | as_weights(calibration, "calibration")
+        return LinearFit(training, gaps, predictors, residuals, scores)
+
+    @property
+    def feature_count(self) -> int:
+        return int(self.weights["group_edges"][-1])
 
     @cached_property
     def calibration(self) -> Calibration:
@@ -78,35 +124,42 @@ class Forecaster(Detector):
         return from_weights(OperatingPoint, self.weights, "operating_point")
 
     @cached_property
-    def groups(self) -> list[tuple[Times | slice, Regression]]:
+    def groups(self) -> list[tuple[slice, Regression, SlowRelations]]:
         return [
-            (columns, from_weights(Regression, self.weights, f"regression.{index}"))
-            for index, columns in enumerate(regression.group_columns(self.weights["group"]))
+            (
+                columns,
+                from_weights(Regression, self.weights, f"regression.{index}"),
+                from_weights(SlowRelations, self.weights, f"slow_relations.{index}"),
+            )
+            for index, columns in enumerate(between(self.weights["group_edges"]))
         ]
 
     @cached_property
     def relation_error(self) -> Floats:
-        errors = np.empty(len(self.weights["group"]))
-        for columns, group in self.groups:
-            errors[columns] = group.precision.diagonal() ** -0.5
+        """Infinite for a driver, so that its broken relation takes no blame from the others."""
+        errors = np.concatenate([group.precision.diagonal() ** -0.5 for _, group, _ in self.groups])
+        errors[self.weights["drivers"]] = np.inf
         return errors
 
     def profile(self, ends: Times) -> Floats:
         return self.weights["profile"][slot_of(ends, len(self.weights["profile"]))]
 
     def start(self) -> State:
-        width = len(self.weights["group"])
-        state = self.start_memory() | baseline.start(self.calibration.healthy)
-        return state | channels.start(width) | jolts.start(width) | trends.start(width)
+        state, count = self.start_memory() | baseline.start(self.calibration.healthy), self.feature_count
+        state |= channels.start(count) | jolts.start(count) | trends.start(count)
+        self.calibration.renew_room(state)
+        return state
 
     def start_memory(self) -> State:
-        last = np.full(len(self.weights["group"]), np.nan)
+        last = np.full(self.feature_count, np.nan)
         return {"tick": np.array([BEGINNING]), "last": last, "distance": np.zeros(1)} | operating_point.start()
 
     def score(self, values: Floats, ticks: Times, state: State) -> Scored:
         width, before, parts = int(self.weights["width"][0]), baseline.reach(state), []
         for rows, renewed in baseline.periods(ticks * width, width, state):
             onset = renewed and self.follow_trends(state)
+            if renewed:
+                self.calibration.renew_room(state)
             parts.append(self.score_period(values[rows], ticks[rows], state))
             if renewed and (changes := parts[-1].changes):
                 changes.trend_onset[0], changes.rebase[0] = (
@@ -123,24 +176,27 @@ class Forecaster(Detector):
         profile = self.profile(ends)
         residuals, widening = self.residuals(values, gaps, predictors, profile, state)
         departures = baseline.departures(residuals, state)
-        calibration.allow_for_noise(widening, state["baseline"])
+        if (causes := self.weights["drivers"]).any():
+            departures[LEVEL] = drivers.excused(departures[LEVEL], causes, self.weights["level_effects"])
+        widening *= state["growth"][:, None]
         jolt_scales = jolts.at(self.weights["jolt_scales"], ends) * widening[FORECAST]
         calibration.allow_for_habits(widening, ends)
         averages = channels.average(departures / widening, gaps, calibration.room, state)
-        pooled = channels.pool(averages, calibration.scales, state)
-        jolt, new_jolt = jolts.score(departures[FORECAST] / jolt_scales, gaps, pooled.parts, state)
+        sums, parts = channels.pool(averages, calibration.scales, state)
+        pooled, novel = channels.roots(sums)
+        jolt, new_jolt = jolts.score(departures[FORECAST] / jolt_scales, gaps, parts, state)
         room, usual = widening * calibration.room[:, None], profile + state["baseline"][OFFSET, LEVEL]
         np.minimum(room[FORECAST], RANGE_SCALES * jolt_scales, out=room[FORECAST])  # a pulse is no habit
-        deviations, expected, tolerance = describe(values, departures, room, self.relation_error, pooled.parts, usual)
+        deviations, expected, tolerance = describe(values, departures, room, self.relation_error, parts, usual)
         changes = Changes(
-            novelty=np.maximum(calibration.novelty(pooled.novelty), new_jolt),
+            novelty=np.maximum(calibration.novelty(novel), new_jolt),
             rebase=np.zeros(len(values)),
             trend=np.full(len(values), state["trend_sizes"].max()),
             trend_onset=np.zeros(len(values)),
             offsets=np.broadcast_to(state["trend_offsets"], values.shape),
             trend_deviations=np.broadcast_to(trends.deviations(state), values.shape),
         )
-        scores = np.maximum(calibration.score(pooled.scores), jolt)
+        scores = np.maximum(calibration.score(pooled), jolt)
         return Scored(scores, deviations, expected, tolerance, state, changes)
 
     def residuals(
@@ -149,15 +205,23 @@ class Forecaster(Detector):
         """Residual × window × feature, and how many times its usual error each has because others are missing."""
         residuals, widening = np.empty((TRACKED, *values.shape)), np.ones((len(Residual), *values.shape))
         straightened = self.operating_point.straighten(values, gaps, state)
-        for columns, group in self.groups:
-            usual = state["baseline"][OFFSET, LEVEL, columns]
-            relation = group.relation(straightened[:, columns], usual)
-            forecast = group.forecast(values[:, columns], predictors[:, columns], usual)
-            residuals[RELATION][:, columns], widening[RELATION][:, columns] = relation
-            residuals[FORECAST][:, columns], widening[FORECAST][:, columns] = forecast
+        offsets, causes, believed = state["baseline"][OFFSET, LEVEL], self.weights["drivers"], predictors
+        if causes.any():
+            straightened, believed = (
+                drivers.without_strays(each, causes, profile + offsets, self.calibration.room[LEVEL])
+                for each in (straightened, predictors)
+            )
+        for own, group, _ in self.groups:
+            usual = offsets[own]
+            residuals[RELATION][:, own] = group.relation(straightened[:, own], usual, widening[RELATION][:, own])
+            residuals[FORECAST][:, own] = group.forecast(
+                values[:, own], believed[:, own], usual, widening[FORECAST][:, own]
+            )
         widening[ROUGHNESS] = widening[FORECAST]
-        residuals[LEVEL] = values - profile
+        np.subtract(values, profile, out=residuals[LEVEL])
         residuals[FORECAST] = self.correct(values, predictors, residuals[FORECAST], state)
+        if causes.any():
+            residuals[FORECAST] = drivers.excused(residuals[FORECAST], causes, self.weights["forecast_effects"])
         residuals[FORECAST, self.recovering(residuals, state)] = np.nan
         return residuals, widening
 
@@ -171,12 +235,13 @@ class Forecaster(Detector):
     def follow_trends(self, state: State) -> bool:
         """Find the trends in a new baseline. Returns whether a further signal has joined them."""
         levels, trending = state["period_means"][:, OFFSET, LEVEL], state["trend_ages"] > 0
-        least, suspicion = self.calibration.trend_scale, self.weights["suspicion"]
+        misfit = self.calibration.misfit(state)[RELATION]
+        least, suspicion = self.calibration.trend_scale * misfit, self.weights["suspicion"]
+        absent, causes = state["absent"], self.weights["drivers"]
         offsets, sizes = np.empty((2, levels.shape[1]))
-        for index, (own, _) in enumerate(self.groups):
-            slow = from_weights(SlowRelations, self.weights, f"slow_relations.{index}")
+        for own, _, slow in self.groups:
             offsets[own], sizes[own] = slow.isolate(
-                levels[:, own], least[own], suspicion[own], trending[own], state["absent"][own]
+                levels[:, own], least[own], suspicion[own], trending[own], absent[own], causes[own]
             )
         return trends.update(offsets, sizes, state)
 
@@ -199,7 +264,7 @@ class Forecaster(Detector):
         return before
 
     def fit_correction(self, training: Training, predictors: Floats, residuals: Floats) -> Floats:
-        """Fit whatever `correct` needs, and return the corrected residuals of training."""
+        """Fit whatever `correct` needs, and return the corrected residuals of training: the very same, if none are."""
         return residuals
 
     def correct(self, values: Floats, predictors: Floats, residuals: Floats, state: State) -> Floats:

@@ -11,8 +11,9 @@ from monitoring.engine.clock import slot_of
 from monitoring.engine.constants import GAUSSIAN_PEAK, PULSE_WINDOWS
 from monitoring.engine.detectors.contract import Training
 from monitoring.engine.detectors.forecast import channels, rhythm
+from monitoring.engine.detectors.forecast.drivers import UNJUDGED
 from monitoring.engine.features import State
-from monitoring.engine.scaling import quantile, routine_peak, typical_quantile, wander
+from monitoring.engine.scaling import quantile, routine_peak, run_statistics, typical_quantile, zero_filled
 from monitoring.engine.times import Floats, Times
 
 LEAST_STRETCHES = 8
@@ -23,12 +24,13 @@ def fit(training: Training, errors: Floats) -> Floats:
     sizes = np.abs(errors)
     stretch = max(constants.JOLT_WINDOWS, constants.JOLT_TIME // training.width)
     starts = np.arange(0, len(sizes), min(stretch, max(len(sizes) // LEAST_STRETCHES, 1)))
-    common = quantile(np.fmax.reduceat(sizes, starts), 0.5)
-    widening = 1 + constants.SUDDEN_WANDER * wander(training.values)
+    common = quantile(run_statistics(sizes, starts).peaks, 0.5)
+    widening = 1 + constants.SUDDEN_WANDER * training.wander
     scales = np.maximum(common * widening, np.maximum(GAUSSIAN_PEAK * training.floor, constants.LEAST_JOLT_SCALE))
+    scales[training.drivers] = UNJUDGED
     without_pulses = np.minimum(sizes, np.fmax(common, lasting_moves(training.values)))
     scales = scales * rhythm.habits(without_pulses, training.ends, scales / GAUSSIAN_PEAK)
-    scores = np.linalg.norm(np.nan_to_num(without_pulses / at(scales, training.ends)), axis=1)
+    scores = np.linalg.norm(zero_filled(without_pulses / at(scales, training.ends)), axis=1)
     bulk = constants.JOLT_MARGIN * typical_quantile(scores, constants.SUDDEN_UNIT_QUANTILE)
     return scales * max(bulk, float(routine_peak(scores)) / constants.ROUTINE_SCORE, constants.LEAST_JOLT_UNIT)
 

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from monitoring.engine.compiled import compiled
 from monitoring.engine.constants import LOAD_LAGS, STALE_WINDOWS
-from monitoring.engine.detectors.compiled import compiled
 from monitoring.engine.features import State
-from monitoring.engine.scaling import quantile
+from monitoring.engine.scaling import quantile, zero_filled
 from monitoring.engine.times import Floats, Mask, Times
 
-SAMPLE = 8192  # steps from which the component is found
+SAMPLE, SAMPLE_CELLS = 8192, 1_000_000  # the most steps, and values, from which the component is found
 CHANGE_SPAN = 8  # windows
 FEWEST_MEMBERS, MOST_MEMBERS = 3, 7  # of the load; of fewer, there is no telling which one is at fault
 LEAST_LOADING = 0.5  # of the largest
@@ -36,7 +36,10 @@ class OperatingPoint:
 
     def straighten(self, values: Floats, gaps: Times, state: State) -> Floats:
         """The values without their bends and lags."""
-        return values - self.terms(values, gaps, state) @ self.effects if self.effects.any() else values
+        if not self.effects.any():
+            return values
+        bends = self.terms(values, gaps, state) @ self.effects
+        return np.subtract(values, bends, out=bends)
 
 
 def start() -> State:
@@ -44,13 +47,31 @@ def start() -> State:
 
 
 def load_of(values: Floats, members: Times, signs: Floats) -> Floats:
-    return quantile((values[:, members] * signs).T, 0.5)
+    return row_medians(values.take(members, axis=1) * signs)
+
+
+@compiled
+def row_medians(values: Floats) -> Floats:
+    """Of a few columns, skipping NaN; 0 where there is nothing. Ranks are counted, which needs no branches."""
+    medians = np.zeros(len(values))
+    for t in range(len(values)):
+        present = 0
+        for j in range(values.shape[1]):
+            present += not np.isnan(values[t, j])
+        for j in range(values.shape[1]):
+            value, below, equal = values[t, j], 0, 0
+            for other in range(values.shape[1]):
+                below += values[t, other] < value
+                equal += values[t, other] == value
+            middles = (below <= (present - 1) // 2 < below + equal) + (below <= present // 2 < below + equal)
+            medians[t] += value * middles / (2 * equal) if middles else 0.0
+    return medians
 
 
 def first_component(values: Floats) -> Floats:
     """Of the correlations between the features' steps, by power iteration."""
-    rows = np.arange(1, len(values), len(values) // SAMPLE + 1)
-    steps = np.nan_to_num(values[rows] - values[rows - 1])
+    rows = np.arange(1, len(values), max(len(values) // SAMPLE, values.size // SAMPLE_CELLS) + 1)
+    steps = zero_filled(values[rows] - values[rows - 1])
     steps /= np.linalg.norm(steps, axis=0) + 1e-12
     loadings = steps[np.abs(steps).sum(axis=1).argmax()]
     for _ in range(20):
@@ -70,8 +91,9 @@ def fit(values: Floats, gaps: Times) -> OperatingPoint:
     # Fitted on changes, so that weather and drift are not taken for effects of the load.
     changes = values[CHANGE_SPAN:] - values[:-CHANGE_SPAN]
     causes = (terms[CHANGE_SPAN:] - terms[:-CHANGE_SPAN]) * ~np.isnan(changes).all(axis=1, keepdims=True)
+    changes[np.isnan(changes)] = 0
     gram = causes.T @ causes + 1e-4 * len(causes) * np.eye(terms.shape[1])
-    effects = np.linalg.solve(gram, causes.T @ np.nan_to_num(changes))
+    effects = np.linalg.solve(gram, causes.T @ changes)
     # What is linear in the load is left to the relations, which tell it from the other features alone.
     effects[:2] -= np.linalg.lstsq(terms[:, :2], terms)[0] @ effects
     return OperatingPoint(members, signs, limits, effects * (len(members) >= FEWEST_MEMBERS))

@@ -5,43 +5,22 @@ Training windows are cross-fitted: each is judged by a fit that left out its str
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from monitoring.engine.constants import FOLDS, LARGEST_GROUP, RIDGE, SHRINKAGE
-from monitoring.engine.times import Floats, Mask, Times
+from monitoring.engine.constants import FOLDS, RIDGE, SHRINKAGE
+from monitoring.engine.times import Floats, Mask
 
 UNKNOWN = 4.0  # the variance of a standardised predictor that did not arrive, taken generously
-
-
-def related_groups(values: Floats) -> Times:
-    """Each feature's group. Features that move together are kept together."""
-    count, width = values.shape
-    groups = -(-width // int(np.clip(count // 3, 8, LARGEST_GROUP)))
-    member = np.zeros(width, np.int64)
-    if groups > 1:
-        sample = np.nan_to_num(values[:: count // 2000 + 1]).astype(np.float32)
-        sample -= sample.mean(axis=0)
-        sample /= np.linalg.norm(sample, axis=0) + 1e-12
-        likeness, nearest = np.abs(sample.T @ sample), np.zeros(width)
-        for place in range(width):  # Prim's order, which finishes one cluster before it starts another
-            chosen = nearest.argmax()
-            member[chosen] = place * groups // width
-            nearest[chosen] = -1
-            nearest = np.where(nearest < 0, -1, np.maximum(nearest, likeness[chosen]))
-    return member
-
-
-def group_columns(member: Times) -> list[Times | slice]:
-    return [np.flatnonzero(member == index) for index in range(member.max() + 1)] if member.any() else [slice(None)]
 
 
 @dataclass(frozen=True)
 class Regression:
     """The models of one group of features.
 
-    Each residual comes with its *widening*: how many times its usual error it has, given what was missing. So a
-    dead sensor widens its neighbours' ranges, and no more.
+    Where something was missing, each fills in the residuals' `widening`: how many times their usual error they then
+    have. So a dead sensor widens its neighbours' ranges, and no more.
     """
 
     mean: Floats
@@ -49,10 +28,14 @@ class Regression:
     coefficients: Floats  # of the forecast: predictor × feature, and a last row of intercepts
     error: Floats  # of the forecast
 
-    def relation(self, values: Floats, usual: Floats) -> tuple[Floats, Floats]:
+    @cached_property
+    def relation_weights(self) -> Floats:
+        return self.precision / self.precision.diagonal()
+
+    def relation(self, values: Floats, usual: Floats, widening: Floats) -> Floats:
         """Each value less what the others imply. Missing ones are integrated out, about their `usual` offsets."""
-        moves, widening, diagonal = values - (self.mean + usual), np.ones(values.shape), self.precision.diagonal()
-        blank = np.isnan(values)
+        moves, diagonal, blank = values - (self.mean + usual), self.precision.diagonal(), np.isnan(values)
+        residuals = moves @ self.relation_weights
         for rows in rows_by_pattern(blank):
             missing = blank[rows[0]]
             shared = self.precision[missing]
@@ -60,26 +43,31 @@ class Regression:
             known = np.where(missing, 0, moves[rows])
             known[:, missing] = -known @ implied.T
             left = np.where(missing, diagonal, diagonal - np.einsum("ij,ij->j", shared, implied))
-            moves[rows], widening[rows] = known, np.sqrt(diagonal / np.maximum(left, 1e-12 * diagonal))
-        weights = self.precision / diagonal
-        residuals = moves @ weights * widening**2 + usual @ weights
-        residuals[blank] = np.nan
-        # Doubled, because what a missing feature leaves unexplained is often slow, and does not average out.
-        return residuals, 2 * widening - 1
+            variance = diagonal / np.maximum(left, 1e-12 * diagonal)
+            residuals[rows] = np.where(missing, np.nan, known @ self.relation_weights * variance)
+            # Doubled, because what a missing feature leaves unexplained is often slow, and does not average out.
+            widening[rows] = 2 * np.sqrt(variance) - 1
+        residuals += usual @ self.relation_weights
+        return residuals
 
-    def forecast(self, values: Floats, predictors: Floats, usual: Floats) -> tuple[Floats, Floats]:
+    def forecast(self, values: Floats, predictors: Floats, usual: Floats, widening: Floats) -> Floats:
         """Each value less its forecast. There is none for a feature that was missing in the window before."""
         slopes, blank = self.coefficients[:-1], np.isnan(predictors)
-        residuals = values - np.where(blank, self.mean + usual, predictors) @ slopes - self.coefficients[-1]
-        residuals[blank] = np.nan
-        widening, rows = np.ones(values.shape), np.flatnonzero(blank.any(axis=1))
-        widening[rows] = np.sqrt(1 + UNKNOWN * (blank[rows] @ slopes**2) / self.error**2)
-        return residuals, widening
+        forecasts = predictors @ slopes
+        if blank.any():
+            rows = np.flatnonzero(blank.any(axis=1))
+            filled = np.where(blank[rows], self.mean + usual, predictors[rows])
+            forecasts[rows] = np.where(blank[rows], np.nan, filled @ slopes)
+            widening[rows] = np.sqrt(1 + UNKNOWN * (blank[rows] @ slopes**2) / self.error**2)
+        forecasts += self.coefficients[-1]
+        return values - forecasts
 
 
 def rows_by_pattern(blank: Mask) -> Iterable[list[int]]:
     """The rows that lack something, grouped by what they lack."""
     patterns: dict[bytes, list[int]] = {}
+    if not blank.any():
+        return []
     for row in np.flatnonzero(blank.any(axis=1) & ~blank.all(axis=1)).tolist():
         patterns.setdefault(blank[row].tobytes(), []).append(row)
     return patterns.values()
@@ -100,8 +88,9 @@ def fit(values: Floats, straightened: Floats, predictors: Floats, floor: Floats)
     forecast, relation = np.empty((2, *values.shape))
     for stretch, own in zip(stretches, moments, strict=True):
         others = solve(total - own, floor)
-        forecast[stretch] = np.divide(*others.forecast(values[stretch], predictors[stretch], usual))
-        relation[stretch] = np.divide(*others.relation(straightened[stretch], usual))
+        widening = np.ones((2, *values[stretch].shape))
+        forecast[stretch] = others.forecast(values[stretch], predictors[stretch], usual, widening[0]) / widening[0]
+        relation[stretch] = others.relation(straightened[stretch], usual, widening[1]) / widening[1]
     return solve(total, floor), forecast, relation
 
 

@@ -4,14 +4,14 @@ import numpy as np
 
 from monitoring.engine.clock import WEEK, SlotRuns, widened
 from monitoring.engine.constants import BASELINE_PERIODS, GAUSSIAN_PEAK, HABIT_MARGIN, LEAST_RHYTHM_GAIN
-from monitoring.engine.scaling import group_means, quantile
+from monitoring.engine.scaling import quantile, run_statistics
 from monitoring.engine.times import DAY, Floats, Times
 
 
 def profile(values: Floats, ends: Times) -> Floats:
     """Each feature's usual level in each slot. A rhythm counts only where it predicts cycles it was not fitted on."""
     runs, result = SlotRuns.of(ends), np.zeros((1, values.shape[1]))
-    means = group_means(values, runs.starts)
+    means = run_statistics(values, runs.starts).means
     for cycle in (DAY, WEEK):
         if (table := runs.by_cycle(means, cycle)) is None:
             break
@@ -28,7 +28,7 @@ def profile(values: Floats, ends: Times) -> Floats:
 def habits(residuals: Floats, ends: Times, floor: Floats) -> Floats:
     """How many times its usual room each feature needs in each slot, for what it does then on most days or weeks."""
     runs, result = SlotRuns.of(ends), np.ones((1, residuals.shape[1]))
-    peaks = np.fmax.reduceat(np.abs(residuals), runs.starts)
+    peaks = run_statistics(residuals, runs.starts).peaks
     usual = None
     # There are few weeks to go by, so a weekly habit must show in nearly all of them.
     for cycle, share in ((DAY, 0.5), (WEEK, 0.2)):

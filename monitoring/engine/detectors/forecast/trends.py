@@ -10,8 +10,9 @@ import numpy as np
 
 from monitoring.engine import constants
 from monitoring.engine.constants import BASELINE_PERIODS, MOST_TRENDING, TREND_CLOSES, TREND_OPENS
+from monitoring.engine.detectors.forecast.baseline import median_period
 from monitoring.engine.features import State
-from monitoring.engine.scaling import block_starts, column_means, group_means
+from monitoring.engine.scaling import block_statistics, column_means, root_mean_square
 from monitoring.engine.times import Floats, Mask
 
 WINDOW_SHARE = 0.5
@@ -31,7 +32,7 @@ class SlowRelations:
     precision: Floats
 
     def isolate(
-        self, levels: Floats, least: Floats, suspicion: Floats, trending: Mask, absent: Mask
+        self, levels: Floats, least: Floats, suspicion: Floats, trending: Mask, absent: Mask, drivers: Mask
     ) -> tuple[Floats, Floats]:
         """The offsets of the features that explain the drift of `levels` (period × feature), and their sizes in
         scales of at least `least`; 0 for the others."""
@@ -39,15 +40,18 @@ class SlowRelations:
         if absent.any():
             precision = np.linalg.inv(np.linalg.inv(precision) + np.diag(UNKNOWN * absent)).astype(float)
         moves = levels - self.mean
-        gradient = np.median(moves @ precision, axis=0)
-        chosen = self.select(precision.copy(), gradient.copy(), suspicion, trending)
-        covariance = np.linalg.inv(precision[np.ix_(chosen, chosen)])
+        gradient = median_period(moves @ precision)
         offsets, errors = np.zeros((2, len(least)))
+        if not (chosen := self.select(precision.copy(), gradient.copy(), suspicion, trending, drivers)):
+            return offsets, errors
+        covariance = np.linalg.inv(precision[np.ix_(chosen, chosen)])
         offsets[chosen], errors[chosen] = covariance @ gradient[chosen], np.sqrt(covariance.diagonal())
-        explained = np.median(moves, axis=0) - offsets
+        explained = median_period(moves) - offsets
         return offsets, np.abs(offsets) / np.hypot(np.maximum(errors, least), constants.EXTRAPOLATION_ERROR * explained)
 
-    def select(self, precision: Floats, gradient: Floats, suspicion: Floats, trending: Mask) -> list[int]:
+    def select(
+        self, precision: Floats, gradient: Floats, suspicion: Floats, trending: Mask, drivers: Mask
+    ) -> list[int]:
         """Set the likeliest feature aside, in place, until the rest agree with one another."""
         diagonal, chosen = self.precision.diagonal(), list[int]()
         # Setting a feature aside never undoes quite all that it did to its neighbours.
@@ -58,7 +62,7 @@ class SlowRelations:
             own = np.maximum(precision.diagonal(), 1e-12 * diagonal)
             squares = gradient**2 / own
             # Weather that only a drifting or absent feature vouched for cannot be judged without it.
-            suspect = (squares > bar**2) & (own > LEAST_PRECISION_LEFT * diagonal)
+            suspect = (squares > bar**2) & (own > LEAST_PRECISION_LEFT * diagonal) & ~drivers
             if not suspect.any():
                 break
             chosen.append(best := int(np.argmax(suspect * squares * prior)))
@@ -71,7 +75,7 @@ def fit(levels: Floats, window_precision: Floats) -> SlowRelations:
     """The covariance of the blocks' means, widened to that of seasons. A few blocks show only a few of the ways in
     which features move together, so that of single windows is added."""
     mean = column_means(levels)
-    moves = np.nan_to_num(group_means(levels, block_starts(len(levels))) - mean)
+    moves = np.nan_to_num(block_statistics(levels).means - mean)
     covariance = constants.TREND_SPREADS**2 * moves.T @ moves / len(moves)
     covariance += WINDOW_SHARE * np.linalg.inv(window_precision)
     return SlowRelations(mean, np.linalg.inv(covariance).astype(float))
@@ -92,7 +96,7 @@ def suspicion(values: Floats, forecast_error: Floats, floor: Floats) -> Floats:
     Of two that disagree, the one that follows the other is likelier to be wearing than the weather or the load is.
     """
     centred = values - column_means(values)
-    variance = column_means(centred**2)
+    variance = root_mean_square(centred) ** 2
     own_error = variance - column_means(centred[1:] * centred[:-1]) ** 2 / np.maximum(variance, 1e-12)
     return np.log(np.maximum(np.maximum(own_error, floor**2) / forecast_error**2, 1))
 

@@ -14,7 +14,7 @@ from monitoring.engine.features import Scored, State, joined
 from monitoring.engine.scaling import root_mean_square
 from monitoring.engine.times import Floats, Mask, Times
 
-FEWEST_WINDOWS = 750  # on fewer, a network seldom wins
+FEWEST_WINDOWS, MOST_FEATURES = 750, 256  # on fewer windows, or with more features to hold, a network seldom wins
 MARGIN, SETTLING = 0.1, 8  # how far past the training range it is relied on, and how soon again after it was not
 LEAST_GAIN, LEAST_CERTAINTY = 0.3, 3.0  # of the held-out squared error; standard errors of that gain
 BATCH, ADAPTATION_RATE = 32, 0.05
@@ -43,7 +43,8 @@ class Neural(Forecaster):
         if self.options["network"] != "auto":
             return self.options["network"] == "always"
         labelled = (training.confirmed | training.benign).any()
-        return bool(self.options["adapt"] or labelled or training.fitted.sum() >= FEWEST_WINDOWS)
+        may_win = training.fitted.sum() >= FEWEST_WINDOWS and self.feature_count <= MOST_FEATURES
+        return bool(self.options["adapt"] or labelled or may_win)
 
     def fit(self, training: Training) -> Floats:
         scores = super().fit(training)
@@ -92,8 +93,10 @@ class Neural(Forecaster):
         values, faulty = training.values.copy(), np.empty_like(residuals)
         values[training.confirmed] = training.faults
         predictors, usual = self.recall(values, training.ticks, self.start_memory())[1], np.zeros(values.shape[1])
-        for columns, group in self.groups:
-            faulty[:, columns] = group.forecast(values[:, columns], predictors[:, columns], usual[columns])[0]
+        for own, group, _ in self.groups:
+            faulty[:, own] = group.forecast(
+                values[:, own], predictors[:, own], usual[own], np.ones_like(faulty[:, own])
+            )
         return values, np.where(training.confirmed[:, None], faulty, residuals)
 
     def start(self) -> State:

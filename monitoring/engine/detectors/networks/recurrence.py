@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from monitoring.engine.detectors.compiled import compiled
+from monitoring.engine.compiled import compiled
 from monitoring.engine.detectors.contract import Weights
 from monitoring.engine.detectors.networks.encoder import WIDTH, Array, random_matrix
 from monitoring.engine.features import State

@@ -13,6 +13,7 @@ from monitoring.engine.times import Mask, Times
 LENGTH, WARM_UP, STRETCHES = 48, 8, 32  # a batch is so many stretches; the start of each only fills the memory
 LEARNING_RATE = 0.01
 ROUNDS, STEPS, PATIENCE = 24, 25, 2  # each round of steps ends with a look at the held-out windows
+LEAST_PROGRESS = 0.03  # of the loss; a round that gains less counts against the patience
 HUBER = 3.0  # standard errors, beyond which the loss grows only linearly
 MOST_EMPHASIS = 1.5  # labels can weigh a feature up or down by this factor, so that none is ever blinded
 
@@ -63,7 +64,7 @@ class Trainer:
         for _ in range(ROUNDS):
             if not np.isfinite(loss := huber(self.batch(checks, training.held_out).errors)):
                 raise Refusal(DIVERGED)
-            stale = 0 if loss < 0.99 * least else stale + 1
+            stale = 0 if loss < (1 - LEAST_PROGRESS) * least else stale + 1
             if loss < least:
                 best, least = {name: array.astype(float) for name, array in self.weights.items()}, loss
             if stale == PATIENCE:

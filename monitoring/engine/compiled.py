@@ -1,9 +1,8 @@
 """Compiling the few loops that run once a window."""
 
 from collections.abc import Callable
+from functools import cache, wraps
 from typing import Any, TypeVar, cast
-
-from numba import njit
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -13,7 +12,14 @@ OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"
 
 def compiled(function: Function) -> Function:
     """Numba freezes globals into its cache, so a compiled function takes every tunable constant as an argument."""
-    try:
-        return cast(Function, njit(cache=True, **OPTIONS)(function))
-    except RuntimeError:  # no folder for the cache is writable, so each process compiles for itself
-        return cast(Function, njit(**OPTIONS)(function))
+
+    @cache
+    def machine_code() -> Callable[..., Any]:
+        from numba import njit  # slow to import, and most processes never score
+
+        try:
+            return njit(cache=True, **OPTIONS)(function)
+        except RuntimeError:  # no folder for the cache is writable, so each process compiles for itself
+            return njit(**OPTIONS)(function)
+
+    return cast(Function, wraps(function)(lambda *arguments: machine_code()(*arguments)))
