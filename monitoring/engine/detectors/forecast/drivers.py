@@ -3,8 +3,8 @@
 A forecast cannot foresee a driver's move, and a usual level knows nothing of it. So those two residuals are excused
 as far as the drivers' own explain them. An excuse never makes a residual larger.
 
-Relations allow for drivers as for any feature, but do without one that is far from its usual level. Either its sensor
-is wrong or the relations never saw such a value, and neither is the other signals' fault.
+The linear models allow for drivers as for any feature. But one that strays far from its usual level may have a faulty
+sensor, so it can only excuse: the others are then judged with it and without it, and the calmer answer stands.
 """
 
 import numpy as np

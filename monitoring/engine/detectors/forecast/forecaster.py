@@ -203,26 +203,32 @@ class Forecaster(Detector):
         self, values: Floats, gaps: Times, predictors: Floats, profile: Floats, state: State
     ) -> tuple[Floats, Floats]:
         """Residual × window × feature, and how many times its usual error each has because others are missing."""
-        residuals, widening = np.empty((TRACKED, *values.shape)), np.ones((len(Residual), *values.shape))
         straightened = self.operating_point.straighten(values, gaps, state)
-        offsets, causes, believed = state["baseline"][OFFSET, LEVEL], self.weights["drivers"], predictors
+        offsets, causes = state["baseline"][OFFSET, LEVEL], self.weights["drivers"]
+        residuals, widening = self.linear_residuals(values, straightened, predictors, offsets)
         if causes.any():
-            straightened, believed = (
-                drivers.without_strays(each, causes, profile + offsets, self.calibration.room[LEVEL])
-                for each in (straightened, predictors)
-            )
-        for own, group, _ in self.groups:
-            usual = offsets[own]
-            residuals[RELATION][:, own] = group.relation(straightened[:, own], usual, widening[RELATION][:, own])
-            residuals[FORECAST][:, own] = group.forecast(
-                values[:, own], believed[:, own], usual, widening[FORECAST][:, own]
-            )
+            usual, room = profile + offsets, self.calibration.room[LEVEL]
+            related, past = (drivers.without_strays(each, causes, usual, room) for each in (straightened, predictors))
+            without, wider = (each[:LEVEL] for each in self.linear_residuals(values, related, past, offsets))
+            calmer = np.abs(without) / wider < np.abs(residuals[:LEVEL]) / widening[:LEVEL]
+            residuals[:LEVEL][calmer], widening[:LEVEL][calmer] = without[calmer], wider[calmer]
         widening[ROUGHNESS] = widening[FORECAST]
         np.subtract(values, profile, out=residuals[LEVEL])
         residuals[FORECAST] = self.correct(values, predictors, residuals[FORECAST], state)
         if causes.any():
             residuals[FORECAST] = drivers.excused(residuals[FORECAST], causes, self.weights["forecast_effects"])
         residuals[FORECAST, self.recovering(residuals, state)] = np.nan
+        return residuals, widening
+
+    def linear_residuals(
+        self, values: Floats, straightened: Floats, predictors: Floats, offsets: Floats
+    ) -> tuple[Floats, Floats]:
+        """The arrays that `residuals` returns, with those of the linear forecast and the relations filled in."""
+        residuals, widening = np.empty((TRACKED, *values.shape)), np.ones((len(Residual), *values.shape))
+        for own, group, _ in self.groups:
+            usual, (of_forecast, of_relation) = offsets[own], widening[:LEVEL, :, own]
+            residuals[FORECAST][:, own] = group.forecast(values[:, own], predictors[:, own], usual, of_forecast)
+            residuals[RELATION][:, own] = group.relation(straightened[:, own], usual, of_relation)
         return residuals, widening
 
     def recovering(self, residuals: Floats, state: State) -> Mask:
