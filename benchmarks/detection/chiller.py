@@ -10,8 +10,8 @@ from monitoring.engine.times import Floats
 A_DAY = 288  # readings
 
 
-def chiller(days: int, seed: int, heat_wave: When = never, rush: When = never) -> pd.DataFrame:
-    """It starts in summer. `heat_wave` adds 18 °C outside, and `rush` 60% of the rated load."""
+def chiller(days: int, seed: int, rush: When = never) -> pd.DataFrame:
+    """It starts in summer. `rush` adds 60% of the rated load."""
     rng, day = np.random.default_rng(seed), np.arange(days * A_DAY) / A_DAY
 
     def noise(size: float, memory: float = 0) -> Floats:
@@ -19,7 +19,7 @@ def chiller(days: int, seed: int, heat_wave: When = never, rush: When = never) -
 
     outside = 14 + 8 * np.sin(2 * np.pi * (day + 40) / 365) + 5 * np.sin(2 * np.pi * (day - 0.35)) + noise(2.5, 0.998)
     demand = 0.38 + 0.012 * outside + 0.12 * np.sin(2 * np.pi * (day - 0.3)) - 0.12 * (day % 7 >= 5) + noise(0.06, 0.97)
-    load, outside = demand.clip(0.15, 1) + 0.6 * rush(day), outside + lagging(18.0 * heat_wave(day), 36)
+    load = demand.clip(0.15, 1) + 0.6 * rush(day)
     condenser = lagging(outside + 6 + 9 * load, 3) + noise(0.15)
     signals = {
         "outside_temp": outside + noise(0.1),

@@ -77,7 +77,7 @@ ENVELOPE_RISE, ENVELOPE_FALL = 0.05, 0.005  # the envelope's rates a window
 
 # Fitted: trends.
 TREND_SPREADS = 4.0  # seasons may move the levels this many times as far as the blocks of training did
-LEAST_TREND_SCALE = 0.6  # of the scale at which a lasting offset opens an anomaly
+LEAST_TREND_SCALE = 0.55  # of the scale at which a lasting offset opens an anomaly
 EXTRAPOLATION_ERROR = 0.05  # the share of a move that the other signals explain, by which they may be wrong
 
 # Reasoned: training.

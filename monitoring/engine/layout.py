@@ -194,6 +194,8 @@ def plan(history: History, training: "TrainingSettings") -> Layout:
     paced = sorted((spec for spec in specs if spec.kind != SignalKind.IGNORED), key=lambda spec: spec.cadence or 0)
     if not paced:
         raise Refusal("Every signal is ignored. Set at least one to analogue or digital.")
+    if all(spec.kind == SignalKind.DRIVER for spec in paced):
+        raise Refusal("Every signal is a driver or ignored, so none is judged. Set at least one to analogue or digital.")
     if training.running and training.running.signal not in surveys:
         raise Refusal(f"The running signal “{training.running.signal}” has no readings in the training range.")
     typical = paced[(len(paced) - 1) // 2]

@@ -1,4 +1,4 @@
-"""What an engineer expects of the default settings, on a simulated fan. The first thirty days train."""
+"""What an engineer expects of the default settings, on simulated machines. The first thirty days train."""
 
 from dataclasses import asdict
 from itertools import pairwise
@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.detection.chiller import chiller
 from benchmarks.detection.fan import START, fan
 from monitoring.engine import pipeline
 from monitoring.engine.cleaning import Reason
@@ -54,6 +55,13 @@ def evidence(table, result, episode):
 
 def test_changes_of_speed_and_a_whole_year_of_weather_raise_next_to_nothing():
     assert len(scan(fan(365, seed=11)).episodes) <= 3
+
+
+def test_a_winter_that_bends_a_machines_relations_raises_next_to_nothing_and_hides_no_fault():
+    table = chiller(300, seed=11)
+    table["suction_pressure"] -= 0.4 * hours(days(table), 230, 3)
+    result = scan(table)
+    assert result.top_signals(raised(result, 230))[0] == "suction_pressure" and len(result.episodes) <= 3
 
 
 def test_slow_wear_is_one_trend_with_its_size_rate_and_beginning():
