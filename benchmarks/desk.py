@@ -39,6 +39,7 @@ QUERIES = {
     "All": "view=all",
     "All, one asset": "view=all&asset=plant-3",
     "Search for a signal": "q=pressure",
+    "Search for a rare signal": "q=current",
     "Search for what is not there": "q=nothing",
 }
 PAGES = {
@@ -61,7 +62,7 @@ def insert(template: Any, rows: Iterable[dict[str, Any]]) -> None:
     from django.db import connection
 
     fields = template._meta.concrete_fields
-    same = {field.attname: field.get_db_prep_save(getattr(template, field.attname), connection) for field in fields}
+    same = {field.attname: field.get_db_prep_save(field.pre_save(template, add=True), connection) for field in fields}
     columns = ", ".join(connection.ops.quote_name(field.column) for field in fields)
     statement = f"INSERT INTO {template._meta.db_table} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})"
     connection.cursor().executemany(statement, (tuple((same | row).values()) for row in rows))
@@ -82,12 +83,12 @@ def multiply(label: Any, first_pk: int, count: int) -> None:
 
     About one of those is confirmed, and all such faults but the first are repaired.
     """
-    from review.models import Triage
+    from review.models import Mention, Triage
 
     episode, row = label.episode, Triage.objects.get(pk=label.episode_id)
     copies, cases, rows, labels = copies_of(episode, first_pk, count), [], [], []
     for index, (pk, times, severity) in enumerate(copies):
-        place = {"episode_id": pk, "severity": severity, "start": times["start"], "case_id": pk}
+        place = {"episode_id": pk, "severity": severity, "rank": severity, "start": times["start"], "case_id": pk}
         unlabelled = place | {"verdict": "", "first_reviewed_at": None}
         if index % 10 < 4:
             leads = severity > copies[index ^ 1][2]
@@ -106,6 +107,8 @@ def multiply(label: Any, first_pk: int, count: int) -> None:
     insert(row.case, cases)
     insert(label, labels)
     insert(row, rows)
+    for mention in Mention.objects.filter(episode=episode):
+        insert(mention, ({"episode_id": pk} for pk, _, _ in copies))
 
 
 def fill(size: int) -> None:
@@ -158,7 +161,7 @@ def requests() -> dict[str, Callable[[], Any]]:
 
     client = Client(headers={"Host": "localhost"})
     client.force_login(User.objects.get())
-    waiting = Triage.objects.to_review().order_by("severity").values_list("pk", flat=True)
+    waiting = Triage.objects.to_review().order_by("rank").values_list("pk", flat=True)
     middle = waiting[waiting.count() // 2]
     urls = {name: f"/?{query.format(middle=middle)}" for name, query in QUERIES.items()} | PAGES
     last = Triage.objects.latest("start").start

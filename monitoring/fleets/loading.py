@@ -75,6 +75,7 @@ class ReadFleet:
     spool: FleetSpool
     options: dict[str, ReadOptions]  # by machine
     tag_list: TagList
+    former: group_settings.Declarations  # the group's, before the tag list
 
     def __len__(self) -> int:
         return len(self.report.assets) + len(self.report.refusals)
@@ -93,7 +94,7 @@ class ReadFleet:
         """What was said about the signals must fit the files, or nothing is stored."""
         group = groups.get_or_add(group.name, author) if group.pk is None else group
         change, reason = self.order.change, f"Options given with {self.files.title}"
-        measured = {name for places in self.spool.places.values() for place in places for name in place.signals}
+        measured = self.spool.signals
         if self.tag_list:
             with self.tag_list.located():
                 group_settings.change_signals(group, self.tag_list.edits, author, reason, sorted(measured))
@@ -108,7 +109,7 @@ class ReadFleet:
     def store_machine(self, group: Group, name: str, author: Author) -> MachineResult:
         result, report, options = MachineResult(name), self.report.assets[name], self.options[name]
         try:
-            if name not in self.spool.places:
+            if name not in self.spool.pieces:
                 raise Refusal("It has no readings.")
             asset, new = machines.claim(group, name, author)
             result = replace(result, asset=asset.pk, new=new, rejected=report.rejected)
@@ -136,7 +137,8 @@ class ReadFleet:
             change = replace(change, target=None)  # it was met once, and the threshold stands
         if self.tag_list:
             with self.tag_list.located():
-                signals.save(asset, signals.meant_for(asset, self.tag_list.edits), author, self.tag_list.name)
+                edits = group_settings.for_member(asset, self.tag_list.edits, self.former)
+                signals.save(asset, edits, author, self.tag_list.name)
         retrain = bool(self.tag_list) and signals.await_training(asset)
         configuration.apply(asset, change, author, f"Options given with {self.files.title}", train=retrain)
         if not asset.monitor:
@@ -180,7 +182,7 @@ def read(
         for machine, frame in frames(group, files, order, report, progress):
             spool.add(machine, frame)
         options = {name: options_for(group, order, name) for name in report.assets}
-        yield ReadFleet(files, order, report, spool, options, tag_list or TagList())
+        yield ReadFleet(files, order, report, spool, options, tag_list or TagList(), group_settings.declarations(group))
 
 
 def still_busy(loaded: QuerySet[Asset]) -> QuerySet[Asset]:

@@ -9,7 +9,7 @@ from datetime import datetime
 
 from django.db import transaction
 
-from monitoring import assets
+from monitoring import assets, turns
 from monitoring.engine.times import BEGINNING, Span, covered, micros, moment
 from monitoring.models import Asset, ReadingChunk
 from monitoring.storage import holdings
@@ -37,12 +37,13 @@ def step(asset: Asset, before: datetime, evidence: Callable[[Asset], list[Span]]
     checkpoints = model.score_chunks.filter(last__gt=max(pruned, asset.monitor.takes_over_at), last__lte=micros(before))
     if (checkpoint := checkpoints.values_list("last", flat=True).first()) is None:
         return False
-    trim(asset, Span(pruned - model.layout.lookback, checkpoint - model.layout.lookback), evidence(asset))
+    trim(asset, Span(pruned - model.layout.reach, checkpoint - model.layout.reach), evidence(asset))
     Asset.objects.filter(pk=asset.pk).update(pruned_until=moment(checkpoint), **holdings.extent(asset))
     return True
 
 
 def prune(asset: Asset, before: datetime, evidence: Callable[[Asset], list[Span]]) -> None:
-    """In short transactions, so that the feed goes on."""
-    while step(asset, before, evidence):
-        pass
+    pruning = True
+    while pruning:
+        with turns.resting_after():
+            pruning = step(asset, before, evidence)

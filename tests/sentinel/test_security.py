@@ -24,7 +24,7 @@ ACCESS = [
     (SIGNED_IN, SIGNED_IN, "/accounts/logout/"),
     (READERS, READERS, "/accounts/me/ /accounts/me/tokens/ /metrics"),
     (READERS, ANALYSTS, "/ /queue/news/ /episodes/*/ /episodes/*/news/ /episodes/*/chart/ /episodes/*/similar/"),
-    (READERS, ANALYSTS, "/faults/ /cases/*/ /summary/ /fleet/ /assets/*/ /assets/*/chart/"),
+    (READERS, ANALYSTS, "/faults/ /cases/*/ /summary/ /now/ /fleet/ /assets/*/ /assets/*/chart/"),
     (
         READERS,
         ANALYSTS,
@@ -46,7 +46,7 @@ ACCESS = [
     (ADMINS, ADMINS, "/manage/assets/*/{,service/,work/,data/,data/*/,signals/,training/,training/series/}"),
     (ADMINS, ADMINS, "/manage/assets/*/{threshold,evaluation,events/remove,events/*/remove,versions,versions/*}/"),
     (ADMINS, ADMINS, "/manage/assets/*/{models/,models/*/promote/,models/*/discard/}"),
-    (ADMINS, ADMINS, "/manage/assets/*/maintenance/"),
+    (ADMINS, ADMINS, "/manage/assets/*/{maintenance,concerns}/ /manage/{assets/*/signals,groups/*}/tag-list/"),
     (ANALYSTS, ANALYSTS, "/assets/*/{maintenance/,maintenance/*/end/,maintenance/*/remove/}"),
 ]
 HOSTILE = '="><a href="/pwn">x</a>'  # short enough for a unit
