@@ -172,7 +172,10 @@ def explain(episode: DetectedEpisode, windows: Frame, layout: Layout) -> list[De
 
 
 def anomaly_deviation(episode: DetectedEpisode, windows: Frame, layout: Layout, column: int, share: float) -> Deviation:
-    earlier, windows = windows.between(BEGINNING, episode.start)["values"][-BEFORE:, column], scored_in(windows, episode)
+    earlier, windows = (
+        windows.between(BEGINNING, episode.start)["values"][-BEFORE:, column],
+        scored_in(windows, episode),
+    )
     own = Frame(windows.times, {name: windows[name][:, column] for name in ("values", "expected", "tolerance")})
     faulty = own.take(slice(len(while_faulty(windows))))
     row = typical_row(faulty["values"], faulty["expected"], faulty["tolerance"])

@@ -204,7 +204,7 @@ def plan(history: History, training: "TrainingSettings") -> Layout:
     if not paced:
         raise Refusal("Every signal is ignored. Set at least one to analogue or digital.")
     if all(spec.kind == SignalKind.DRIVER for spec in paced):
-        raise Refusal("Every signal is a driver or ignored, so none is judged. Set at least one to analogue or digital.")
+        raise Refusal("Every signal is a driver or ignored. Set at least one to analogue or digital.")
     if training.running and training.running.signal not in surveys:
         raise Refusal(f"The running signal “{training.running.signal}” has no readings in the training range.")
     typical = paced[(len(paced) - 1) // 2]

@@ -64,7 +64,7 @@ def train(
 def unscored(windows: Frame) -> Frame:
     """The windows, with a blank column for each of the detector's answers."""
     shape = windows["values"].shape
-    blanks = {name: np.full(len(windows), np.nan) for name in ("score", *CHANGE_COLUMNS)}
+    blanks: dict[str, np.ndarray] = {name: np.full(len(windows), np.nan) for name in ("score", *CHANGE_COLUMNS)}
     blanks |= {name: np.full(shape, np.nan, precision) for name, precision in FEATURE_ANSWERS.items()}
     return Frame(windows.times, windows.columns | blanks)
 
