@@ -5,8 +5,11 @@ from functools import cached_property
 
 from django.db.models import Q
 
+from monitoring.engine.clock import baseline_period
+from monitoring.engine.constants import BASELINE_PERIODS
 from monitoring.engine.episodes import Ending, EpisodeKind
 from monitoring.models import Episode
+from monitoring.models.episodes import LASTING
 from review.cases import likeness
 from review.cases.likeness import Shape
 from review.cases.neighbours import MOST_OPEN, Member, Neighbours, members
@@ -25,9 +28,21 @@ def case_compared(row: Triage) -> int | None:
     return row.comparison["case"] if row.comparison else None
 
 
+def remains_of(trend: Episode, left: Shape, anomaly: Episode, seen: Shape, width: int) -> bool:
+    """Whether the trend is what the baseline took in of a lasting anomaly: the same fault, and no worse."""
+    if (trend.kind, anomaly.kind, trend.asset_id) != (EpisodeKind.TREND, EpisodeKind.ANOMALY, anomaly.asset_id):
+        return False
+    follows = seen.span.start < left.span.start <= seen.span.end + BASELINE_PERIODS * baseline_period(width)
+    same_signal = next(iter(left.departures), None) in seen.departures
+    return anomaly.ending in LASTING and follows and same_signal and not likeness.larger(left, [seen])
+
+
 def fits(episode: Episode, shape: Shape, other: Member, width: int) -> bool:
     """An upset reaches the assets' workers one by one, so its lengths are not compared while it goes on."""
-    if episode.kind != other.episode.kind or not likeness.interchangeable(shape, other.shape):
+    if episode.kind != other.episode.kind:
+        pair = (episode, shape), (other.episode, other.shape)
+        return remains_of(*pair[0], *pair[1], width) or remains_of(*pair[1], *pair[0], width)
+    if not likeness.interchangeable(shape, other.shape):
         return False
     if Ending.ONGOING in (episode.ending, other.episode.ending) and episode.asset_id != other.episode.asset_id:
         return True

@@ -5,7 +5,7 @@ import pytest
 from monitoring.work import worker
 from review import labels
 from review.models import NEW_NORMAL
-from tests.cases import Machine, at, blips
+from tests.cases import Machine, at, blips, ids, judge, queue_rows
 from tests.desk import configure, label
 from tests.forms import button
 
@@ -90,3 +90,12 @@ def test_a_verdict_on_a_trend_says_nothing_of_a_spike_within_it(analyst):
     label(trend, analyst, "benign")
     spike = next(each for each in machine.episodes if each.start > at(299))
     assert trend.start < spike.start < trend.end and spike.triage.state == "open"
+
+
+def test_a_lasting_anomaly_and_the_trend_that_it_leaves_are_one_review(analyst):
+    machine = Machine([("temperature", 70, 400, 6), *blips(200)], 120, detector="assm").run_until(150).run_until(220)
+    anomaly, trend, spike = machine.episodes
+    assert (anomaly.ending, trend.kind) == ("persisted", "trend")
+    assert sorted(queue_rows()) == [ids([anomaly, trend]), ids([spike])]
+    judge([anomaly, trend], analyst, "confirmed")
+    assert machine.run_until(260).states[:2] == ["reviewed", "reviewed"] and queue_rows() == [ids([spike])]
