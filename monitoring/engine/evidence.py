@@ -1,6 +1,7 @@
 """Which signals an episode is about, and how far each stood from what was expected."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from monitoring.engine.windows import MIN_COVERAGE, WindowState
 TOP_SIGNALS = 5
 LEAST_SHARE = 0.03
 ONSET = 2  # windows; the one after three times as many counts for half as much as the first
+CLEARLY_OUT = 2.0  # tolerances; an anomaly that stays short of this has no aftermath that could be told from it
 OLD_NEWS = 0.95  # of the heat that a feature had before an anomaly, which does not count in it
 
 # In tolerances, as the heat map colours them: from where a signal shows, is dark, and can get no darker.
@@ -64,19 +66,20 @@ def heat(windows: Frame, layout: Layout) -> Floats:
     """
     judged = blamable(layout)
     distance = in_tolerances(windows["values"], windows["expected"], windows["tolerance"])
-    result = heat_of(np.where((distance > NEAR) & judged, distance.clip(max=1e30), 0))
-    slight = ~result.any(axis=1)
+    result, shows = np.zeros(distance.shape, np.float16), (distance > NEAR) & judged
+    result[shows] = heat_of(distance[shows].clip(max=1e30))
+    slight = ~shows.any(axis=1)
     parts = np.nan_to_num(windows["deviations"][slight]).astype(np.float64) * judged
     result[slight] = heat_of(NEAR) * parts / np.maximum(parts.sum(axis=1, keepdims=True), 1e-300)
-    return result.astype(np.float16)
+    return result
 
 
 def while_faulty(windows: Frame) -> Frame:
     """An anomaly's windows without its aftermath, in which the intensity sinks and the machine finds its way back."""
     furthest = np.expm1(np.sqrt(windows["heat"].max(axis=1, initial=0).astype(np.float64)))
-    if not (outside := furthest[furthest > 1]).size:
+    outside = furthest[furthest > 1]
+    if not len(outside) or (height := min(np.quantile(outside, 0.9), DARKEST)) < CLEARLY_OUT:
         return windows
-    height = min(np.quantile(outside, 0.9), DARKEST)
     high = np.flatnonzero(furthest > max(1, TAIL_SHARE * height))
     # The last of them is the jump back, which no forecast sees coming.
     return windows.take(slice(high[-1] if len(high) > 2 and high[-1] < len(windows) - 1 else high[-1] + 1))
@@ -103,7 +106,9 @@ def anomaly_weights(episode: DetectedEpisode, windows: Frame) -> tuple[Floats, F
     faulty, before = while_faulty(scored_in(windows, episode)), before_start(windows, episode)
     shown = faulty["heat"].astype(np.float64)
     earlier = np.median(before["heat"].astype(np.float64), axis=0) if len(before) else np.zeros(shown.shape[1])
-    new = np.maximum(shown - np.where(earlier > heat_of(1), OLD_NEWS * earlier, 0), (1 - OLD_NEWS) * shown)
+    old = np.flatnonzero(earlier > heat_of(1))
+    new = shown.copy()
+    new[:, old] -= OLD_NEWS * np.minimum(shown[:, old], earlier[old])
     return window_weights(faulty) @ new, shown
 
 
@@ -142,7 +147,8 @@ def before_start(windows: Frame, episode: DetectedEpisode) -> Frame:
 def scored_in(windows: Frame, episode: DetectedEpisode) -> Frame:
     windows = windows.between(episode.start, episode.end)
     scored = windows["state"] == WindowState.SCORED
-    return windows.take(scored & (windows["trend"] > 0) if episode.kind == EpisodeKind.TREND else scored)
+    wanted = scored & (windows["trend"] > 0) if episode.kind == EpisodeKind.TREND else scored
+    return windows if wanted.all() else windows.take(wanted)
 
 
 def typical_row(actual: Floats, expected: Floats, tolerance: Floats) -> int:
@@ -162,22 +168,28 @@ def typical_row(actual: Floats, expected: Floats, tolerance: Floats) -> int:
 
 def explain(episode: DetectedEpisode, windows: Frame, layout: Layout) -> list[Deviation]:
     """`windows` are the episode's excerpts."""
-    if not len(scored_in(windows, episode)):
+    if not len(scored := scored_in(windows, episode)):
         return []
-    if episode.kind == EpisodeKind.ANOMALY:
-        windows = Frame(windows.times, windows.columns | {"heat": heat(windows, layout)})
-    describe = trend_deviation if episode.kind == EpisodeKind.TREND else anomaly_deviation
-    found = [describe(episode, windows, layout, *top) for top in top_features(episode, windows, layout)]
+    if episode.kind == EpisodeKind.TREND:
+        found = [trend_deviation(episode, scored, layout, *top) for top in top_features(episode, windows, layout)]
+    else:
+        windows = Frame(windows.times, windows.columns | {"heat": heat(windows, layout).astype(np.float32)})
+        before, scored = windows.between(BEGINNING, episode.start).take(slice(-BEFORE, None)), scored_in(windows, episode)
+        phases = Phases(before, scored, faulty=len(while_faulty(scored)))
+        found = [anomaly_deviation(episode, phases, layout, *top) for top in top_features(episode, windows, layout)]
     return [as_direction(each, windows, layout) if each.statistic in ("sine", "cosine") else each for each in found]
 
 
-def anomaly_deviation(episode: DetectedEpisode, windows: Frame, layout: Layout, column: int, share: float) -> Deviation:
-    earlier, windows = (
-        windows.between(BEGINNING, episode.start)["values"][-BEFORE:, column],
-        scored_in(windows, episode),
-    )
+class Phases(NamedTuple):
+    before: Frame
+    during: Frame  # the scored windows
+    faulty: int  # how many of those precede the aftermath
+
+
+def anomaly_deviation(episode: DetectedEpisode, phases: Phases, layout: Layout, column: int, share: float) -> Deviation:
+    earlier, windows = phases.before["values"][:, column], phases.during
     own = Frame(windows.times, {name: windows[name][:, column] for name in ("values", "expected", "tolerance")})
-    faulty = own.take(slice(len(while_faulty(windows))))
+    faulty = own.take(slice(phases.faulty))
     row = typical_row(faulty["values"], faulty["expected"], faulty["tolerance"])
     moved, now = movement(earlier, own, row, layout.width), None
     if episode.ending is Ending.ONGOING:
@@ -190,7 +202,6 @@ def anomaly_deviation(episode: DetectedEpisode, windows: Frame, layout: Layout, 
 
 
 def trend_deviation(episode: DetectedEpisode, windows: Frame, layout: Layout, column: int, share: float) -> Deviation:
-    windows = scored_in(windows, episode)
     row = quoted_trend_row(episode, windows)
     first, offset = windows["offsets"][[0, row], column].tolist()
     actual, tolerance = windows["values"][row, column], windows["tolerance"][row, column]

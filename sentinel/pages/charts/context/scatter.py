@@ -17,7 +17,7 @@ from sentinel.pages.charts.context.courses import sample
 from sentinel.pages.charts.context.subject import Subject
 from sentinel.pages.charts.series import plain
 
-BUDGET = 8_000_000  # stored values, for each of training, the time since, and the episode
+BUDGET = 16_000_000  # stored values, for each of training, the time since, and the episode
 HEALTHY_POINTS, EPISODE_POINTS = 1200, 300
 LEAST_HEALTHY = 50  # windows
 LEAST_CORRELATION = 0.5

@@ -16,7 +16,7 @@ from sentinel.pages.charts.series import plain
 LENGTH = 90 * DAY
 STEPS = [hours * HOUR for hours in (1, 3, 6, 12, 24, 7 * 24)]
 MOST_STEPS = 120
-BUDGET = 40_000_000  # stored values
+BUDGET = 120_000_000  # stored values
 MOST_MARKS = 100
 
 

@@ -78,7 +78,7 @@ class Subject:
     def detail(self) -> float:
         """The least difference worth writing; 0 if nothing is quoted to judge that by."""
         quoted = self.deviation
-        return float((quoted["high"] - quoted["low"]) / 4 or abs(quoted["actual"]) / 50) if quoted else 0
+        return float((quoted["high"] - quoted["low"]) / 10 or abs(quoted["actual"]) / 50) if quoted else 0
 
     @property
     def digits(self) -> int:
