@@ -15,6 +15,7 @@ from monitoring.engine.features import State
 from monitoring.engine.frame import Frame
 from monitoring.engine.layout import Layout
 from monitoring.engine.model import Model
+from monitoring.engine.threads import map_ahead
 from monitoring.engine.times import BEGINNING, END, Span, covered, micros
 from monitoring.models import Asset, ReadingChunk, ScoreChunk, TrainedModel, WindowChunk
 from monitoring.models.monitors import Weights
@@ -83,6 +84,14 @@ def window_chunks(model: TrainedModel, windows: Frame) -> list[WindowChunk]:
     return [WindowChunk.of(part, model=model) for part in windows.split()]
 
 
+def chunks_of(model: TrainedModel, windows: Frame, state: State) -> list[WindowChunk | ScoreChunk]:
+    if not len(windows):
+        return []
+    packed = safetensors.save({name: array.copy() for name, array in state.items()})
+    scores = ScoreChunk.of(windows.only(pipeline.SCORE_COLUMNS), model=model, state=packed)
+    return [scores, *window_chunks(model, windows)]
+
+
 def checkpoint(model: TrainedModel, before: int, detector: Model) -> tuple[int, State]:
     if row := model.score_chunks.filter(last__lt=before).values_list("last", "state").last():
         return row[0], safetensors.load(bytes(row[1]))
@@ -119,12 +128,8 @@ def steps(asset: Asset, model: TrainedModel, limit: int = END) -> Iterator[Step]
     if not spans:
         model.scored_until = after
         yield Step(model, after, [], rewound)
-    for span, (windows, reached) in zip(spans, pipeline.score(history, layout, detector, state, spans), strict=True):
-        chunks: list[WindowChunk | ScoreChunk] = []
-        if len(windows):
-            packed = safetensors.save({name: array.copy() for name, array in reached.items()})
-            chunks = [ScoreChunk.of(windows.only(pipeline.SCORE_COLUMNS), model=model, state=packed)]
-            chunks += window_chunks(model, windows)
+    scored = pipeline.score(history, layout, detector, state, spans)
+    for span, chunks in zip(spans, map_ahead(lambda each: chunks_of(model, *each), scored), strict=True):
         model.scored_until = span.end
         yield Step(model, span.start, chunks, rewound)
         rewound = False

@@ -42,10 +42,12 @@ class Delimited:
     def __init__(self, opener: Callable[[], IO[bytes]], options: ReadOptions, find_columns: FindColumns) -> None:
         self.opener = opener
         with opener() as file:
-            self.encoding = encoding_of(file, options.encoding)
             self.size = file.seek(0, io.SEEK_END)
             file.seek(0)
             head = file.read(HEAD_BYTES) + file.readline(limits.LINE_BYTES + 2)
+            file.seek(0)
+            self.only_ascii = head.isascii() and b"\n" in head and not options.encoding  # so far
+            self.encoding = "utf_8" if self.only_ascii else encoding_of(file, options.encoding)
         whole, text = len(head) == self.size, head.decode(self.encoding, errors="replace")
         self.verbatim = codecs.lookup(self.encoding).name == "utf-8" and (whole or "\n" in text)
         lines = lines_of(text)
@@ -124,10 +126,16 @@ class Delimited:
                         piece += (rest := stream.readline(limits.LINE_BYTES))
                         if rest.count(quote) % 2:
                             break
-                raw = piece if self.verbatim else piece.encode()
+                raw = self._in_utf8(piece) if self.verbatim else piece.encode()
                 if skip:
                     raw, skip = LINE.sub(b"", raw, count=skip), 0
                 yield raw, file.tell() / self.size
+
+    def _in_utf8(self, piece: bytes) -> bytes:
+        """The encoding of a text that begins in ASCII shows only later, if ever. That is not worth a pass of its own."""
+        if self.only_ascii and not piece.isascii():
+            self.encoding, self.only_ascii = encoding_of(io.BytesIO(piece), ""), False
+        return piece if codecs.lookup(self.encoding).name == "utf-8" else piece.decode(self.encoding, "replace").encode()
 
     def _parse(self, raw: bytes, numeric: list[int], mark: str) -> tuple[Iterable[Block], int]:
         names = [str(i) for i in range(self.usual_width)]
