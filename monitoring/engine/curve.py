@@ -36,6 +36,7 @@ class Curve:
         scored = ~np.isnan(score)
         ends, score, novelty = scores.times[scored], score[scored], np.nan_to_num(novelty[scored])
         baseline = Frame(scores.times, {name: column(scores, name) for name in ("rebase", "trend", "trend_onset")})
+        followed = scored & ~np.isnan(trend)
         return cls(
             ends=ends,
             intensity=intensity(ends, score, width, rules.kernel, rules.span),
@@ -44,7 +45,7 @@ class Curve:
             width=width,
             horizon=int(scores.times.max(initial=0)) if horizon is None else horizon,
             stops=scores.times[state == WindowState.STOPPED],
-            baseline=baseline.take(scored & ~np.isnan(trend)),
+            baseline=baseline if followed.all() else baseline.take(followed),
         )
 
     @cached_property

@@ -140,16 +140,23 @@ def backtest(
     settings: Settings,
     labels: Labels = NO_LABELS,
     progress: Callable[[float], None] = lambda share: None,
+    join: Callable[[Iterator[Frame]], Frame] = lambda strides: merge(list(strides)),
 ) -> Backtest:
-    layout, model, _ = train(history, settings.training, labels)
+    """`join` makes one frame of the strides' windows, and decides where they are kept."""
+    layout, model = train(history, settings.training, labels)[:2]
     horizon = layout.floor(history.last)
-    parts, spans = [], list(history.strides(layout.train_until, horizon, layout.width))
-    for span, (windows, _) in zip(spans, score(history, layout, model, model.state, spans), strict=True):
-        parts.append(condensed(windows, layout))
-        progress((span.end - layout.train_until) / (horizon - layout.train_until))
-    windows, trend_changes = merge([part[0] for part in parts]), merge([part[1] for part in parts])
+    spans, trend_changes = list(history.strides(layout.train_until, horizon, layout.width)), []
+
+    def strides() -> Iterator[Frame]:
+        for span, (scored, _) in zip(spans, score(history, layout, model, model.state, spans), strict=True):
+            kept, changes = condensed(scored, layout)
+            trend_changes.append(changes)
+            progress((span.end - layout.train_until) / (horizon - layout.train_until))
+            yield kept
+
+    windows = join(strides())
     if not len(windows):
         raise Refusal(f"No complete window follows the training range, which ends at {iso(layout.train_until)}.")
     rules = resolve(settings.rules, settings.target, windows, model.calibration, layout.width)
     curve = Curve.of(windows, layout.width, rules, horizon)
-    return Backtest(layout, model, rules, windows, trend_changes, curve, find_episodes(curve, rules))
+    return Backtest(layout, model, rules, windows, merge(trend_changes), curve, find_episodes(curve, rules))

@@ -25,7 +25,7 @@ from monitoring.readers.conventions import Conventions
 from monitoring.readers.header import head_of
 from monitoring.readers.options import ReadOptions
 from monitoring.readers.roles import role
-from monitoring.readers.text import QUOTED_LINES, check_legible, encoding_of, lines_of, separators_in, split
+from monitoring.readers.text import QUOTED_LINES, WESTERN, check_legible, encoding_of, lines_of, separators_in, split
 from monitoring.readers.values import commonest_mark, meanings_of, plain
 
 BLOCK_BYTES = 4 * 2**20
@@ -132,10 +132,10 @@ class Delimited:
                 yield raw, file.tell() / self.size
 
     def _in_utf8(self, piece: bytes) -> bytes:
-        """The encoding of a text that begins in ASCII shows only later, if ever. That is not worth a pass of its own."""
+        """The encoding of a text that begins in ASCII shows only later, if ever, and is not worth a pass ahead."""
         if self.only_ascii and not piece.isascii():
             self.encoding, self.only_ascii = encoding_of(io.BytesIO(piece), ""), False
-        return piece if codecs.lookup(self.encoding).name == "utf-8" else piece.decode(self.encoding, "replace").encode()
+        return piece.decode(self.encoding, errors="replace").encode() if self.encoding in WESTERN else piece
 
     def _parse(self, raw: bytes, numeric: list[int], mark: str) -> tuple[Iterable[Block], int]:
         names = [str(i) for i in range(self.usual_width)]

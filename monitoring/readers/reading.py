@@ -5,6 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
+import pyarrow as pa
+
 from monitoring.engine.frame import Frame, merge
 from monitoring.readers.archives import Member, unpacked
 from monitoring.readers.columns import NoReadings
@@ -29,6 +31,7 @@ def read_file(path: Path | str, options: ReadOptions, report: Report, progress: 
     builder = FrameBuilder(options, report)
     with unpacked(Path(path)) as members:
         yield from read_members(chosen_members(members, options), builder, progress)
+    pa.default_memory_pool().release_unused()  # the blocks, which would stay with the process
     builder.finish()
 
 

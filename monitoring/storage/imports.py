@@ -1,5 +1,6 @@
 """Storing readings from files and feeds, all or nothing."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from functools import partial
@@ -16,6 +17,7 @@ from monitoring.engine import strays
 from monitoring.engine.errors import Refusal
 from monitoring.engine.frame import FILE_PART_CELLS, Frame
 from monitoring.engine.history import History
+from monitoring.engine.threads import map_ahead
 from monitoring.engine.times import BEGINNING, END, iso, micros, moment
 from monitoring.limits import cannot_wait
 from monitoring.models import Asset, AuditEntry, Import, ReadingChunk, Signal
@@ -156,13 +158,23 @@ class Staging:
         self.staged.append((source, new_rows := 0))
         stored = ReadingChunk.objects.of_asset(self.asset).exclude(source__in=self.replaced)
         staged = ReadingChunk.objects.filter(asset=self.asset, source__in=[each for each, _ in self.staged])
-        for frame in filter(len, frames):
+        unsaved: deque[Frame] = deque()
+
+        def counted(frame: Frame) -> Frame:
+            nonlocal new_rows
             frame = name_signals(frame, self.known)
             span = int(frame.times[0]) - 1, int(frame.times[-1])
-            held = History(stored.history(*span).pieces + staged.order_by("pk").history(*span).pieces)
-            new_rows += held.count_new(frame, report.discount)
-            chunks = [ReadingChunk.of(part, asset=self.asset, source=source) for part in frame.split(FILE_PART_CELLS)]
+            held = stored.history(*span), staged.order_by("pk").history(*span), History.of(*unsaved)
+            new_rows += History([piece for each in held for piece in each.pieces]).count_new(frame, report.discount)
+            unsaved.append(frame)
+            return frame
+
+        def encoded(frame: Frame) -> list[ReadingChunk]:
+            return [ReadingChunk.of(part, asset=self.asset, source=source) for part in frame.split(FILE_PART_CELLS)]
+
+        for chunks in map_ahead(encoded, map(counted, filter(len, frames))):
             ReadingChunk.objects.bulk_create(chunks)
+            unsaved.popleft()
         source.first, source.last = staged.filter(source=source).aggregate(Min("first"), Max("last")).values()
         if source.first is None:
             raise Refusal(f"{source.name} holds no readings.")

@@ -1,6 +1,10 @@
 """Reading and writing large tables, for the commands that have no database."""
 
+import tempfile
+from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import ExitStack
+from pathlib import Path
 from typing import IO
 
 import numpy as np
@@ -8,8 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
+from monitoring.codec import TIME
 from monitoring.engine.frame import FILE_PART_CELLS, Frame
 from monitoring.engine.history import History
+from monitoring.engine.threads import map_ahead
 from monitoring.engine.times import SECOND, Floats, Times
 from monitoring.readers import Report
 from monitoring.spool import Spool
@@ -31,14 +37,37 @@ class FileHistory(History):
             self.pieces += map(self.spool.add, frame.split(FILE_PART_CELLS))
 
 
+def joined_on_disk(frames: Iterable[Frame], folder: Path) -> Frame:
+    """Consecutive tables with the same columns as one, in scratch files that take memory only where they are read."""
+    with ExitStack() as stack:
+        files: dict[str, IO[bytes]] = defaultdict(lambda: stack.enter_context(tempfile.TemporaryFile(dir=folder)))
+        arrays, rows = {}, 0
+        for frame in filter(len, frames):
+            arrays, rows = {TIME: frame.times, **frame.columns}, rows + len(frame)
+            for name, array in arrays.items():
+                files[name].write(np.ascontiguousarray(array).data)
+        columns = {}
+        for name, array in arrays.items():
+            files[name].flush()
+            columns[name] = np.asarray(np.memmap(files[name], array.dtype, "r", shape=(rows, *array.shape[1:])))
+    return Frame(columns.pop(TIME), columns) if rows else Frame()
+
+
 def numbers(values: Floats) -> pa.Array:
     """Whatever is not finite is written as an empty cell."""
     return pa.array(values, mask=~np.isfinite(values))
 
 
-def write_rows(file: IO[bytes], times: Times, columns: list[pa.Array]) -> None:
+def write_tables(file: IO[bytes], tables: Iterable[tuple[Times, list[pa.Array]]]) -> None:
+    """As CSV without a header, each row after its time."""
+    file.writelines(map_ahead(lambda table: as_csv(*table), tables, threads=2))
+
+
+def as_csv(times: Times, columns: list[pa.Array]) -> pa.Buffer:
     unit, size = ("us", 1) if (times % 1000).any() else ("ms", 1000) if (times % SECOND).any() else ("s", SECOND)
     stamps = pa.array(times // size).view(pa.timestamp(unit)).cast(pa.string())
     stamps = pc.binary_replace_slice(pc.binary_replace_slice(stamps, 10, 11, "T"), 99, 99, "Z")
     table = pa.Table.from_arrays([stamps, *columns], [""] * (len(columns) + 1))
-    arrow_csv.write_csv(table, file, arrow_csv.WriteOptions(include_header=False, quoting_style="none"))
+    text = pa.BufferOutputStream()
+    arrow_csv.write_csv(table, text, arrow_csv.WriteOptions(include_header=False, quoting_style="none"))
+    return text.getvalue()

@@ -1,15 +1,23 @@
 import sys
 import tempfile
 from argparse import ArgumentParser
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
+from monitoring.engine.frame import Frame
 from monitoring.readers import Report, read_file
 from monitoring.spreadsheets import csv_header
 from sentinel.management import base, tables
 from sentinel.management.reading_options import add_reading_options, reading_options
+
+
+def columns_of(frame: Frame, names: Iterable[str]) -> list[pa.Array]:
+    blank = np.full(len(frame), np.nan)
+    return [tables.numbers(frame.columns.get(name, blank)) for name in names]
 
 
 class Command(base.Command):
@@ -27,8 +35,8 @@ class Command(base.Command):
                 history.add(read_file(file, reading_options(options), report, progress if large else None), report)
             self.stderr.write("\n".join(report.lines()), str)
             sys.stdout.buffer.write(csv_header(["timestamp", *history.names]))
-            for frame in (table for stride in history.frames() for table in stride.tables()):
-                blank = np.full(len(frame), np.nan)
-                columns = [tables.numbers(frame.columns.get(name, blank)) for name in history.names]
-                tables.write_rows(sys.stdout.buffer, frame.times, columns)
+            frames = (table for stride in history.frames() for table in stride.tables())
+            tables.write_tables(
+                sys.stdout.buffer, ((frame.times, columns_of(frame, history.names)) for frame in frames)
+            )
             sys.stdout.buffer.flush()

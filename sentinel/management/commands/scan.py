@@ -1,6 +1,7 @@
 import csv
 import tempfile
 from argparse import ArgumentParser
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from monitoring.engine.evaluation import evaluate
 from monitoring.engine.limits import Limit, find_breaches
 from monitoring.engine.pipeline import Backtest, backtest
 from monitoring.engine.settings import Settings
-from monitoring.engine.times import format_duration, iso
+from monitoring.engine.times import Times, format_duration, iso
 from monitoring.engine.windows import WindowState
 from monitoring.readers import Report, read_file
 from monitoring.spreadsheets import as_text
@@ -25,7 +26,7 @@ from sentinel.management import base, tables
 from sentinel.management.reading_options import add_reading_options, reading_options
 
 MAX_WINDOWS = 50_000_000
-BLOCK = 500_000
+BLOCK = 50_000
 EPISODE_COLUMNS = ["rank", "start", "raised_at", "end", "peak_intensity", "top_signals", "severity", "ending", "kind"]
 MOST_LEFT_OUT = 5  # stretches that the summary lists
 
@@ -52,7 +53,8 @@ class Command(base.Command):
                 signals = edited({name: Declaration(name) for name in history.names}, tag_list.edits)
             settings = with_signals(settings, signals)
             progress(0, "Training")
-            result = backtest(history, settings, progress=lambda share: progress(share, "Scoring"))
+            join = partial(tables.joined_on_disk, folder=folder)
+            result = backtest(history, settings, progress=lambda share: progress(share, "Scoring"), join=join)
             limits = [limit for each in signals.values() for limit in each.limits]
             breaches = find_breaches(Derivation(settings.training.signals).over(history), limits)
         self.stderr.write("\n".join(notes), str)
@@ -73,18 +75,21 @@ def write_scores(result: Backtest, path: Path) -> None:
     if (curve.horizon - result.layout.train_until) // width > MAX_WINDOWS:
         raise Refusal(f"scores.csv would have over {MAX_WINDOWS:,} rows. Use a longer window, or a shorter history.")
     names = pa.array([state.name.lower() for state in WindowState])
+
+    def block(after: int) -> tuple[Times, list[pa.Array]]:
+        ends = np.arange(after + width, min(after + BLOCK * width, curve.horizon) + 1, width)
+        windows = result.windows.between(after, ends[-1])
+        states = np.full(len(ends), WindowState.NO_DATA, dtype=np.uint8)
+        states[(windows.times - ends[0]) // width] = windows["state"]
+        numbers = np.full((2, len(ends)), np.nan)
+        scored = states == WindowState.SCORED
+        numbers[0, scored] = windows["score"][windows["state"] == WindowState.SCORED]
+        numbers[1, scored] = curve.since(after).intensity[: scored.sum()]
+        return ends, [names.take(states), *map(tables.numbers, numbers)]
+
     with path.open("wb") as file:
         file.write(b"window_end,state,score,intensity\n")
-        for after in range(result.layout.train_until, curve.horizon, BLOCK * width):
-            ends = np.arange(after + width, min(after + BLOCK * width, curve.horizon) + 1, width)
-            windows = result.windows.between(after, ends[-1])
-            states = np.full(len(ends), WindowState.NO_DATA, dtype=np.uint8)
-            states[(windows.times - ends[0]) // width] = windows["state"]
-            numbers = np.full((2, len(ends)), np.nan)
-            scored = states == WindowState.SCORED
-            numbers[0, scored] = windows["score"][windows["state"] == WindowState.SCORED]
-            numbers[1, scored] = curve.since(after).intensity[: scored.sum()]
-            tables.write_rows(file, ends, [names.take(states), *map(tables.numbers, numbers)])
+        tables.write_tables(file, map(block, range(result.layout.train_until, curve.horizon, BLOCK * width)))
 
 
 def write_episodes(result: Backtest, breaches: list[tuple[Limit, DetectedEpisode]], path: Path) -> None:
