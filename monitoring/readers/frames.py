@@ -120,7 +120,8 @@ class FrameBuilder:
             runs = np.mean(times[1:] == times[:-1]) > 0.4  # as against a second export pasted under the first
             self._count_conflicts(block, np.flatnonzero(keep)[order], clashes, times, 0.4 if runs else 0.6)
         self.report.accept(count, len(frame))
-        yield frame
+        blanks = sum(block.columns[column].null_count for column in self.columns.signals)
+        yield without_blanks(frame) if blanks > (1 - MIN_FILLED) * len(keep) * len(self.columns.signals) else frame
 
     def _paired(self, block: Block) -> Iterator[Frame]:
         """Each signal beside a time column of its own: a long table for each pair."""
@@ -236,6 +237,12 @@ class FrameBuilder:
             overlaps.check_one_source(block, self.columns, rows, positions)
             if not self.live:  # a feed that sends whole seconds may well have a burst at :00
                 overlaps.check_seconds_kept(block, rows, positions, times, suspicious_share)
+
+
+def without_blanks(table: Frame) -> Frame:
+    """A row of blanks alone says that the logger ran, which only a table can tell the windows."""
+    columns = SparseColumns.of(len(table), dict(table.arrivals()))
+    return Frame(table.times, columns) if np.bincount(columns.rows, minlength=len(table)).all() else table
 
 
 def names_in(column: pa.Array, limit: int, what: str) -> tuple[list[str], Times]:
