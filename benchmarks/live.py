@@ -9,6 +9,7 @@ The clock runs from when the batch that raises an episode is due to be sent unti
 import argparse
 import os
 import re
+import subprocess
 import sys
 import tempfile
 import time
@@ -21,9 +22,10 @@ import numpy as np
 
 from monitoring.demo.compressor import SimulatedFault, compressor
 from monitoring.engine.times import DAY, HOUR, MINUTE
-from tests.sites import Api, Site
+from tests.sites import Api, Site, children
 
 DRAIN = 30  # seconds to wait for episodes after the last batch
+KEY_STEP = 1000
 
 
 def prepare(count: int, until: int) -> list[str]:
@@ -57,7 +59,22 @@ def prepare(count: int, until: int) -> list[str]:
     with transaction.atomic():  # foreign keys are checked at its end
         for kind in dict.fromkeys(map(type, rows)):
             kind.objects.bulk_create(copy(row, n) for n in range(1, count) for row in rows if type(row) is kind)
+    stagger()
     return [Token.issue(User.objects.create(username=role, role=role)) for role in ("feed", "viewer")]
+
+
+def stagger() -> None:
+    """Chunks are merged and signals checked every few batches, and in a real fleet not on all assets at once."""
+    from django.db.models import F
+
+    from monitoring import models
+    from monitoring.health.signal_checks import EVERY
+    from monitoring.storage.compaction import FAN_IN
+
+    ahead = F("sequence") + F("pk") / KEY_STEP % FAN_IN
+    models.Asset.objects.update(sequence=ahead, watermark=ahead)
+    models.TrainedModel.objects.update(watermark=F("watermark") + F("pk") / KEY_STEP % FAN_IN)
+    models.SignalCheck.objects.update(checked_until=F("checked_until") - F("model") / KEY_STEP % EVERY * MINUTE)
 
 
 def copy(row, number: int):
@@ -65,9 +82,15 @@ def copy(row, number: int):
     values = {field.attname: getattr(row, field.attname) for field in row._meta.concrete_fields}
     for field in row._meta.concrete_fields:
         if (field.primary_key or field.is_relation) and values[field.attname]:
-            values[field.attname] += 1000 * number
-    names = dict.fromkeys(("slug", "name"), f"compressor-{number}") if "slug" in values else {}
+            values[field.attname] += KEY_STEP * number
+    names = dict.fromkeys(("slug", "name", "feed_name"), f"compressor-{number}") if "slug" in values else {}
     return type(row)(**values | names)
+
+
+def warm_up(feed: Api, viewer: Api, start: int) -> None:
+    """Until the worker has started and has loaded the detector, as on a site that has been running."""
+    feed.feed("compressor-1", compressor(start, start + MINUTE, 0).to_pandas()).raise_for_status()
+    viewer.caught_up("compressor-1")
 
 
 def run(feed: Api, viewer: Api, count: int, minutes: int, start: int) -> dict[str, list[float]]:
@@ -112,9 +135,18 @@ def run(feed: Api, viewer: Api, count: int, minutes: int, start: int) -> dict[st
     }
 
 
+def cpu_seconds(site: Site) -> np.ndarray:
+    """Of the web server and of the scoring worker, so far."""
+    [scorer] = children(site.server, "scoring")
+    spent = (
+        subprocess.check_output(["ps", "-o", "time=", "-p", str(pid)], text=True) for pid in (site.server.pid, scorer)
+    )
+    return np.array([np.polyval([float(part) for part in text.split(":")], 60) for text in spent])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--assets", type=int, default=1000)
+    parser.add_argument("--assets", type=int, default=2000)
     parser.add_argument("--minutes", type=int, default=3, choices=range(2, 31), metavar="2..30")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
@@ -127,7 +159,11 @@ def main() -> None:
         tokens = prepare(options.assets, start)
         try:
             site.start()
-            times = run(*(Api(site.url, token) for token in tokens), options.assets, options.minutes, start)
+            feed, viewer = (Api(site.url, token) for token in tokens)
+            warm_up(feed, viewer, start)
+            before = cpu_seconds(site)
+            times = run(feed, viewer, options.assets, options.minutes, start)
+            web, scoring = 1000 * (cpu_seconds(site) - before) / len(times["batch stored"])
         finally:
             site.stop()
             print(*re.findall(r".*(?:WARNING|ERROR).*", site.log.read_text())[:20], sep="\n", file=sys.stderr)
@@ -135,6 +171,7 @@ def main() -> None:
     for name, seconds in times.items():
         figures = " | ".join(f"{value:.2f} s" for value in np.quantile(seconds, [0.5, 0.95, 1], method="higher"))
         print(f"| {name} | {len(seconds):,} | {figures} |")
+    print(f"\nCPU time for a batch: {web:.0f} ms in the web server and {scoring:.0f} ms in the scoring worker.")
 
 
 if __name__ == "__main__":
