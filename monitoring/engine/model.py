@@ -206,10 +206,10 @@ class Model:
 
     @classmethod
     def loads(cls, data: bytes) -> "Model":
-        if format_of(data) != FORMAT:
-            raise Refusal("This model was trained by another release of Sentinel, and cannot score. Train it again.")
         arrays = safetensors.numpy.load(data)
         about = json.loads(arrays["about"].tobytes())
+        if about.get("format") != FORMAT:  # release 0.1.0 wrote no number
+            raise Refusal("This model was trained by another release of Sentinel, and cannot score. Train it again.")
         weights, state, standby = (
             {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
             for prefix in ("weights.", "state.", "standby.")
@@ -227,11 +227,6 @@ class Model:
             standby=Standby(**standby) if standby else None,
             left_out=[LeftOut(**stretch) for stretch in about["left_out"]],
         )
-
-
-def format_of(data: bytes) -> int:
-    """The format of a stored model. Release 0.1.0 wrote no number, and counts as 1."""
-    return int(json.loads(safetensors.numpy.load(data)["about"].tobytes()).get("format", 1))
 
 
 def untrained(detector: str, options: Options) -> Detector:

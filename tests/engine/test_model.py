@@ -12,7 +12,7 @@ from monitoring.engine.compiled import compiled
 from monitoring.engine.detectors.networks import training
 from monitoring.engine.errors import Refusal
 from monitoring.engine.features import Feature, Labels, Windows
-from monitoring.engine.model import FORMAT, MIN_WINDOWS, Model, format_of
+from monitoring.engine.model import MIN_WINDOWS, Model
 from monitoring.engine.times import END, Span
 from tests.engine.machines import changed, episodes, later, machine, trained
 
@@ -92,6 +92,5 @@ def test_loops_are_compiled_where_no_cache_can_be_written(monkeypatch):
 
 def test_a_model_of_an_earlier_format_is_known_and_refused():
     old = safetensors.numpy.save({"about": np.frombuffer(json.dumps({"name": "assm"}).encode(), np.uint8)})
-    assert (format_of(old), format_of(trained(machine(), "mad").dumps())) == (1, FORMAT)
     with pytest.raises(Refusal, match="Train it again"):
         Model.loads(old)
