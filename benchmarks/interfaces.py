@@ -75,7 +75,8 @@ def fill(site: Site, folder: Path, size: str) -> None:
     limit = pd.read_csv(readings, nrows=20_000).oil_temperature_0.quantile(0.999)
     (tags := folder / "tags.csv").write_text(TAG_LIST.format(limit=limit))
     site.run("load", "pump", readings, "--signals", tags, "--percentile", 80)  # low, so that it has episodes
-    site.run("fleet", "Plant", folder / "fleet.csv", "--asset-column", "machine")
+    fixed_range = "--train-until", iso(START + 7 * DAY)  # or the first batches would have every machine train again
+    site.run("fleet", "Plant", folder / "fleet.csv", "--asset-column", "machine", *fixed_range)
 
 
 def milliseconds(action: Callable[[], object]) -> tuple[float, float]:

@@ -53,7 +53,11 @@ def members(group: Group) -> list[Asset]:
 
 
 def awaiting_training(group: Group) -> list[Asset]:
-    return [asset for asset in members(group) if signals.await_training(asset) and not training.under_way(asset)]
+    declared = signals.declarations_in(machines := members(group))
+    changed = (
+        each for each in machines if each.monitor and not signals.known_to(each.monitor.model, declared[each.pk])
+    )
+    return [asset for asset in changed if not training.under_way(asset)]
 
 
 def retrain(asset: Asset, author: Author, reason: str) -> None:

@@ -18,7 +18,16 @@ from monitoring.models.base import Author, from_json
 
 
 def declarations_of(asset: Asset) -> dict[str, Declaration]:
-    return {row["name"]: Declaration(**row) for row in asset.signals.values("name", *SETTINGS)}
+    return declarations_in([asset])[asset.pk]
+
+
+def declarations_in(assets: list[Asset]) -> dict[int, dict[str, Declaration]]:
+    """By asset, from one query."""
+    found: dict[int, dict[str, Declaration]] = {asset.pk: {} for asset in assets}
+    for row in Signal.objects.filter(asset__in=assets).values("asset", "name", *SETTINGS):
+        own = found[row.pop("asset")]
+        own[row["name"]] = Declaration(**row)
+    return found
 
 
 def labels(asset: Asset) -> dict[str, str]:
@@ -32,7 +41,11 @@ def declared(asset: Asset) -> tuple[SignalSpec, ...]:
 
 def as_trained(asset: Asset, model: TrainedModel) -> bool:
     """Whether the asset's signals are still declared as they were for the model."""
-    present, then = declarations_of(asset), {spec.name: spec for spec in model.training.signals}
+    return known_to(model, declarations_of(asset))
+
+
+def known_to(model: TrainedModel, present: dict[str, Declaration]) -> bool:
+    then = {spec.name: spec for spec in model.training.signals}
     if any(spec.formula and name not in present for name, spec in then.items()):
         return False
     kinds = {spec.name: spec.kind for spec in model.layout.signals}

@@ -215,7 +215,8 @@ class Queue:
             state=Triage.State.REVIEWED, asset=OuterRef("asset"), top_signal=OuterRef("triage__top_signal")
         )
         last_time = alike.exclude(pk=OuterRef("pk")).order_by("-start").values("verdict")[:1]
-        episodes = Episode.objects.select_related("triage__assignee").prefetch_related("asset", "monitor")
+        episodes = Episode.objects.select_related("triage__assignee")
+        episodes = episodes.prefetch_related("asset__monitor__model", "monitor")
         found = episodes.annotate(last_time=Subquery(last_time)).in_bulk(ids[:PAGE])
         return [found[pk] for pk in ids[:PAGE]], ids[PAGE - 1] if len(ids) > PAGE else None
 

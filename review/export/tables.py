@@ -1,13 +1,13 @@
 """Reviewed labels as tables, a label or a window to a row, produced a batch at a time."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from django.db.models import QuerySet, Sum
+from django.db.models import Exists, OuterRef, QuerySet, Sum
 
 from monitoring import tenures
 from monitoring.engine.features import Feature
@@ -76,9 +76,10 @@ def label_rows(asset: Asset) -> Iterator[dict[str, Any]]:
         }
 
 
-def per_label(assets: Sequence[Asset]) -> Table:
+def per_label(assets: QuerySet[Asset]) -> Table:
     schema = pa.schema(PER_LABEL)
-    return Table(schema, (pa.RecordBatch.from_pylist(list(label_rows(asset)), schema) for asset in assets))
+    labelled = assets.filter(Exists(Label.objects.filter(asset=OuterRef("pk"))))
+    return Table(schema, (pa.RecordBatch.from_pylist(list(label_rows(asset)), schema) for asset in labelled))
 
 
 def periods_of(asset: Asset) -> list[Tenure]:
@@ -187,12 +188,12 @@ def feature_fields(periods: dict[Asset, list[Tenure]]) -> dict[str, pa.DataType]
     return PACKED if sum(rows.values()) * len(fields) > SPARSEST * filled else fields
 
 
-def per_window(assets: Sequence[Asset]) -> Table:
-    periods = {asset: periods_of(asset) for asset in assets}
+def per_window(assets: QuerySet[Asset]) -> Table:
+    periods = {asset: periods_of(asset) for asset in assets.select_related("monitor__model")}
     schema = pa.schema(PER_WINDOW | feature_fields(periods) | LAST)
-    return Table(schema, (batch for asset in assets for batch in window_batches(asset, periods[asset], schema)))
+    return Table(schema, (batch for asset, own in periods.items() for batch in window_batches(asset, own, schema)))
 
 
 def table(per: str, asset: Asset | None = None) -> Table:
-    assets = [asset] if asset else list(Asset.objects.select_related("monitor__model").order_by("slug"))
+    assets = Asset.objects.filter(pk=asset.pk) if asset else Asset.objects.order_by("slug")
     return {"label": per_label, "window": per_window}[per](assets)

@@ -124,7 +124,7 @@ class EpisodeDetail(EpisodeOut):
 
 def episodes() -> QuerySet[Episode]:
     triage.wake()
-    return Episode.objects.select_related("triage").prefetch_related("asset")
+    return Episode.objects.select_related("triage").prefetch_related("asset__monitor__model")
 
 
 @router.get("/episodes", response={200: EpisodePage} | REFUSALS)
