@@ -9,7 +9,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import get_resolver
 from django.utils import timezone
 
-from monitoring import configuration, group_settings
+from monitoring import assets, configuration, group_settings
 from monitoring.changes import Change
 from monitoring.engine.frame import Frame
 from monitoring.engine.times import HOUR, moment
@@ -23,6 +23,7 @@ from review.models import Destination, ReasonList, Shelf
 from review.shown import ShownEpisode
 from sentinel.pages.manage.upload import preview_url
 from tests import plants
+from tests.limits import set_limits
 
 
 class Names(NamedTuple):
@@ -55,6 +56,9 @@ def one_of_everything(names, admin, analyst, person):
     ReasonList.objects.create(names=[text])
     worker.finish(asset)
     episode = asset.episodes.earliest("start")
+    set_limits(asset, f"{names.signal} current", low=6)  # passed all along, so something is going on
+    worker.finish(asset)
+    assets.set_criticality(asset, "high", admin)
     words = dict.fromkeys(("note", "reason", "work_order"), text)
     [label] = labels.record([ShownEpisode.of(episode)], analyst, "confirmed", **words)
     period = {"start": moment(plants.START + 66 * HOUR), "end": moment(plants.START + 67 * HOUR)}

@@ -18,7 +18,7 @@ from monitoring.storage import imports
 WINDOW, HISTORY, TRAINING = MINUTE, 11 * DAY, 4 * DAY
 
 # Each compressor's past: what happened, how many hours ago, and for how many hours.
-SURGE = ("demand surge", 90, 0.5)  # they all feed one air main
+SURGE = ("demand surge", 167, 0.5)  # they all feed one air main
 FLEET: dict[str, list[tuple[str, int, float]]] = {
     "Demo compressor 1": [("outage", 80, 3), ("blocked drain", 51, 0.7), ("worn motor", 19, 1.5), SURGE],
     "Demo compressor 2": [

@@ -27,7 +27,7 @@ CALM, CALM_READINGS = HOUR, 3
 DAY_READINGS = 12
 WEEK = 7 * DAY
 LEAD = SECOND  # a span leaves out its start, so an episode starts this long before its first reading
-LEAST_SEVERITY, EXCESS_SEVERITY, LENGTH_SEVERITY = 70, 20, 10
+LEAST_SEVERITY, EXCESS_SEVERITY, LENGTH_SEVERITY = 80, 15, 5
 FAR = 10  # deadbands past the limit, at which three quarters of EXCESS_SEVERITY are reached
 
 Count = TypeVar("Count", int, Times)

@@ -88,7 +88,7 @@ def test_the_ending_says_what_the_signal_did_next(after, ending):
 def test_further_and_longer_rank_higher():
     slight, far, long = (episodes(values)[0].severity for values in ([91], [120], [91] * 600))
     assert slight < long < far <= 100
-    assert 70 <= episodes([-1e99], low=0, high=None)[0].severity <= 100
+    assert 80 <= episodes([-1e99], low=0, high=None)[0].severity <= 100
 
 
 @settings(max_examples=300)

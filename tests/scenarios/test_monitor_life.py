@@ -13,20 +13,23 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
+from monitoring import limits
 from monitoring.engine.episodes import Rules
-from monitoring.engine.times import HOUR, micros, moment
+from monitoring.engine.limits import find_breaches
+from monitoring.engine.times import DAY, HOUR, micros, moment
 from monitoring.models import Group, Import
 from monitoring.readers import Report
 from monitoring.storage import imports, retention
 from monitoring.work import jobs, worker
 from review.cases.likeness import Shape
 from review.cases.precedents import shape_of
-from review.models import NEW_NORMAL, Case, CasePolicy, Label, Triage
+from review.models import NEW_NORMAL, RANK_POINTS, Case, CasePolicy, Label, Triage
 from sentinel import housekeeping
 from sentinel.models import Token, User
 from tests import plants
 from tests.desk import hours
 from tests.forms import button
+from tests.limits import set_limits
 
 ROOT = "/manage/assets/compressor/"
 FIRST_FILE, LAST_HOUR = 90, 330
@@ -76,6 +79,7 @@ class MonitorLife(RuleBasedStateMachine):
         self.asset = plants.load(frame=hours(READINGS, 0, FIRST_FILE))
         self.group = Group.objects.create(name="Depot")
         self.group.assets.add(self.asset)
+        set_limits(self.asset, "pressure", high=9)
         self.hour = FIRST_FILE
         self.labels = {}  # as the API acknowledged them
         # The rules that an admin last asked for.
@@ -103,7 +107,7 @@ class MonitorLife(RuleBasedStateMachine):
         return list(self.asset.episodes.filter(withdrawn=False).select_related("triage").order_by("start", "pk"))
 
     def detected(self):
-        return [episode for episode in self.standing() if episode.kind != "outside"]
+        return [episode for episode in self.standing() if episode.kind in ("anomaly", "trend")]
 
     def unreviewed(self):
         """What a preview counts: the monitor's episodes that no label covers, held back or not."""
@@ -201,6 +205,10 @@ class MonitorLife(RuleBasedStateMachine):
         if episode := pick(self.standing(), number):
             self.client.post("/episodes/take-out/", {"episode": episode.pk})
 
+    @rule(criticality=st.sampled_from(["low", "normal", "high"]))
+    def set_criticality(self, criticality):
+        self.client.patch("/api/v1/assets/compressor", {"criticality": criticality}, "application/json")
+
     @rule(on=st.booleans())
     def set_holding_back(self, on):
         self.client.post("/manage/reviews/", {"hold_back": "on"} if on else {})
@@ -271,7 +279,12 @@ class MonitorLife(RuleBasedStateMachine):
         [(_, days, _, per_day)] = self.client.get(url, {"severity_cut": cut}).context["rows"]
         self.client.post(url, {"severity_cut": cut, "reason": "Staffing"})
         self.catch_up()
-        assert sum(not episode.muted for episode in self.standing()) == pytest.approx(per_day * max(days, 1))
+        reached = [episode for episode in self.standing() if episode.kind != "limit"]
+        assert sum(not episode.muted for episode in reached) == pytest.approx(per_day * max(days, 1))
+
+    @rule(name=st.sampled_from(list(SIGNALS)), steps=st.sampled_from([None, 0.5, 2, 3.5]))
+    def change_a_limit(self, name, steps):
+        set_limits(self.asset, name, high=steps and float(READINGS[name][:500].mean() + steps * SIGNALS[name]))
 
     @rule(back=st.integers(-10, 100), length=st.sampled_from([2, 9, 40]))
     def plan_maintenance(self, back, length):
@@ -290,6 +303,7 @@ class MonitorLife(RuleBasedStateMachine):
         self.no_label_is_lost_or_stretched(standing)
         self.whatever_is_muted_has_a_present_cause(standing)
         self.episodes_follow_the_readings(standing)
+        self.every_passed_limit_is_raised_and_none_is_held_back(standing)
         self.the_pages_cover_what_the_queue_does(self.detected())
         self.only_a_standing_verdict_holds_an_episode_back(standing)
         self.each_case_agrees_with_its_members()
@@ -311,7 +325,7 @@ class MonitorLife(RuleBasedStateMachine):
             if any(each.start <= episode.start and episode.end <= each.end for each in periods):
                 assert episode.muted == "maintenance"
             elif not touched or episode.muted != "maintenance":
-                assert episode.muted == ("below_cut" if episode.severity < cut else "")
+                assert episode.muted == ("below_cut" if episode.severity < cut and episode.kind != "limit" else "")
 
     def episodes_follow_the_readings(self, standing):
         for track in {episode.track for episode in standing}:
@@ -322,6 +336,15 @@ class MonitorLife(RuleBasedStateMachine):
                 assert episode.monitor.model_id == self.asset.monitor.model_id
             if not self.asset.pruned_until or episode.start > self.asset.pruned_until:
                 assert len(imports.history(self.asset).between(micros(episode.start), micros(episode.end)))
+
+    def every_passed_limit_is_raised_and_none_is_held_back(self, standing):
+        """Those from before the retention period stay as they were."""
+        raised = [episode for episode in standing if episode.kind == "limit"]
+        assert {episode.triage.state for episode in raised} <= {"open", "reviewed", "muted"}
+        found = [(limit.name, each) for limit, each in find_breaches(imports.history(self.asset), limits.of(self.asset))]
+        kept = micros(self.asset.pruned_until) + DAY if self.asset.pruned_until else 0
+        stored = [(episode.source, episode.detected) for episode in raised]
+        assert {each for each in found if each[1].start > kept} == {each for each in stored if each[1].start > kept}
 
     def only_a_standing_verdict_holds_an_episode_back(self, standing):
         taught = Label.objects.current().filter(episode__triage__disputed=False)
@@ -335,7 +358,8 @@ class MonitorLife(RuleBasedStateMachine):
 
     @staticmethod
     def each_case_agrees_with_its_members():
-        rows = list(Triage.objects.order_by("severity", "pk"))
+        rows = list(Triage.objects.select_related("asset").order_by("rank", "pk"))
+        assert all(row.rank == row.severity + RANK_POINTS[row.asset.criticality] for row in rows)
         worst_open = {row.case_id: row.pk for row in rows if row.state == "open"}
         assert {row.pk for row in rows if row.leads} == set(worst_open.values())
         faults = Case.objects.exclude(fault="").values_list("pk", flat=True)
