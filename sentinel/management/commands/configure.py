@@ -1,4 +1,5 @@
 from argparse import ArgumentParser
+from contextlib import nullcontext
 from typing import Any
 
 from django.db import transaction
@@ -29,9 +30,7 @@ class Command(ExistingSiteCommand):
         asset = assets.get(name)
         change = base.monitor_change(options, imports.file_options(asset))
         tag_list = base.tag_list(options)
-        with transaction.atomic(), tag_list.located():
-            if criticality:
-                assets.set_criticality(asset, criticality, None)
+        with transaction.atomic() if tag_list else nullcontext(), tag_list.located():
             changed = signals.save(asset, tag_list.edits, None, reason)
             first_training = not asset.monitor and (not criticality or change != Change())
             retrain = retrain or first_training or (bool(tag_list) and signals.await_training(asset))
@@ -39,6 +38,7 @@ class Command(ExistingSiteCommand):
         if changed:
             self.stderr.write(tag_list.report(changed), str)
         if criticality:
+            assets.set_criticality(asset, criticality, None)
             self.stderr.write(f"Its criticality is {criticality}.", str)
         elif not changed and outcome is configuration.Outcome.UNCHANGED:
             self.stderr.write("The live version has these settings, so nothing changes.", str)
