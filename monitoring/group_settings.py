@@ -141,14 +141,33 @@ def change_signals(group: Group, edits: Edits, author: Author, reason: str, meas
         save_change(group, author, reason, signals=after)
 
 
+def for_member(asset: Asset, edits: Edits, former: Declarations) -> Edits:
+    """A value that is given holds for all machines. An empty one takes back only the `former` value."""
+    present = {name.casefold(): each.settings for name, each in signals.declarations_of(asset).items()}
+    shared, own = {name.casefold(): settings for name, settings in former.items()}, {}
+    for name, settings in edits.items():
+        has, had = present.get(name.casefold(), {}), shared.get(name.casefold(), {})
+        own[name] = {
+            key: value for key, value in settings.items() if value != BLANK[key] or has.get(key) == had.get(key)
+        }
+    return signals.meant_for(asset, own)
+
+
 @transaction.atomic
-def change_signals_of_all(group: Group, edits: Edits, author: Author, reason: str) -> list[Asset]:
-    """For the machines that are in the group too, as far as each has the signals. Returns those that changed."""
+def change_signals_of_all(
+    group: Group, edits: Edits, author: Author, reason: str, made_on: Asset | None = None
+) -> list[Asset]:
+    """For the machines that are in the group too, as far as each has the signals. Returns those that changed.
+
+    What is emptied goes from those that had it as the group did, or as the machine did that the edits were `made_on`.
+    """
+    former, changed = declarations(group), []
+    for name, own in signals.declarations_of(made_on).items() if made_on else ():
+        former[name] = former.get(name, {}) | own.settings
     change_signals(group, edits, author, reason)
-    changed = []
     for asset in group.assets.filter(retired_at=None).order_by("pk"):  # one order of locks for all
         try:
-            changed += [asset] if signals.save(asset, signals.meant_for(asset, edits), author, reason) else []
+            changed += [asset] if signals.save(asset, for_member(asset, edits, former), author, reason) else []
         except SignalRefusal as refusal:
             raise SignalRefusal(refusal.signal, f"On {asset}: {refusal}", refusal.field) from None
     return changed

@@ -52,6 +52,10 @@ class Running:
         settled = f", settled for {format_duration(self.settle)}" if self.settle else ""
         return f"{self.signal} {'above' if self.above else 'below'} {self.value:g}{settled}"
 
+    def as_typed(self) -> str:
+        settle = f" for {format_duration(self.settle)}" if self.settle else ""
+        return f"{self.signal} {'>' if self.above else '<'} {repr(self.value).removesuffix('.0')}{settle}"
+
     @classmethod
     def parse(cls, text: str) -> "Running | None":
         """From “motor_current > 5”, perhaps followed by a settling time: “for 10min”. None for “always”."""
@@ -110,6 +114,11 @@ class Layout:
         """How long before a window a reading can still bear on it."""
         longest = max((spec.hold or 0) + spec.rate_reach for spec in self.signals)
         return longest + (self.running.settle if self.running else 0) + self.width
+
+    @property
+    def reach(self) -> int:
+        """The `lookback` for stored readings, which also bear on later readings of formulas."""
+        return self.lookback + self.derivation.reach
 
     def floor(self, time: int) -> int:
         return time // self.width * self.width
