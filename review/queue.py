@@ -8,7 +8,7 @@ from functools import cached_property
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
-from monitoring.engine.episodes import SEVERITY_BANDS
+from monitoring.engine.episodes import SEVERITY_BANDS, EpisodeKind
 from monitoring.models import Asset, Episode, Group
 from monitoring.models.base import Person
 from review import search, triage
@@ -133,8 +133,10 @@ class Queue:
             found &= Q(asset=wanted.asset)
         if wanted.verdict:
             found &= Q(verdict=wanted.verdict)
-        if wanted.kind:
+        if wanted.kind == EpisodeKind.ANOMALY:
             found &= Q(episode__kind=wanted.kind)
+        elif wanted.kind:  # few are of the other kinds, and an index lists them by asset
+            found &= Q(pk__in=Episode.objects.filter(asset__in=Asset.objects.all(), kind=wanted.kind).values("pk"))
         if wanted.start:
             found &= Q(episode__end__gte=wanted.start)
         if wanted.until:

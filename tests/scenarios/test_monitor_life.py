@@ -341,7 +341,9 @@ class MonitorLife(RuleBasedStateMachine):
         """Those from before the retention period stay as they were."""
         raised = [episode for episode in standing if episode.kind == "limit"]
         assert {episode.triage.state for episode in raised} <= {"open", "reviewed", "muted"}
-        found = [(limit.name, each) for limit, each in find_breaches(imports.history(self.asset), limits.of(self.asset))]
+        found = [
+            (limit.name, each) for limit, each in find_breaches(imports.history(self.asset), limits.of(self.asset))
+        ]
         kept = micros(self.asset.pruned_until) + DAY if self.asset.pruned_until else 0
         stored = [(episode.source, episode.detected) for episode in raised]
         assert {each for each in found if each[1].start > kept} == {each for each in stored if each[1].start > kept}
