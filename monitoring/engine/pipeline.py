@@ -1,7 +1,7 @@
 """The one path from readings to scores, shared by the worker, the backtest and the benchmarks."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -45,6 +45,8 @@ def train(
     if not len(windows):
         raise Refusal("The training range is shorter than one window. Choose a longer range or a shorter window.")
     fitted = usable(windows, layout)
+    # A fault may end within a window, or be a single reading. That window is faulty too.
+    labels = replace(labels, confirmed=tuple(Span(start, end + layout.width - 1) for start, end in labels.confirmed))
     left_out = [*labels.contested, *(Span(start, end + layout.width - 1) for start, end in maintenance)]
     fitted = fitted.take(~covered(fitted.ends, left_out))
     if len(fitted) < MIN_WINDOWS <= len(windows):

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from django.db.models import QuerySet, Sum
 
 from monitoring import tenures
+from monitoring.engine.episodes import EpisodeKind
 from monitoring.engine.features import Feature
 from monitoring.engine.frame import Frame
 from monitoring.engine.times import BEGINNING, SECOND, Floats, Span, Times, micros
@@ -100,12 +101,14 @@ def window_verdicts(labels: Iterable[Label]) -> list[list[coverage.Stretch]]:
     return [*([each for each in track if each.verdict == Verdict.CONFIRMED] for track in tracks.values()), anomalies]
 
 
-def verdict_columns(tracks: list[list[coverage.Stretch]], windows: Frame) -> dict[str, pa.Array]:
-    span = Span(int(windows.times[0]) - 1, int(windows.times[-1]))
+def verdict_columns(tracks: list[list[coverage.Stretch]], windows: Frame, width: int) -> dict[str, pa.Array]:
+    span = Span(int(windows.times[0]) - width, int(windows.times[-1]))
     labelled = [stretch for track in tracks for stretch in coverage.within(track, span)]
     which = np.full(len(windows), -1)
     for number, stretch in enumerate(labelled):
-        which[slice(*np.searchsorted(windows.times, [stretch.start, stretch.end], side="right"))] = number
+        # A limit may be passed by a single reading, which then marks the window that holds it.
+        end = stretch.end + (width - 1 if stretch.labels[0].kind == EpisodeKind.LIMIT else 0)
+        which[slice(*np.searchsorted(windows.times, [stretch.start, end], side="right"))] = number
     rows = [
         {"label": each.verdict, "disputed": each.disputed, "kind": each.labels[0].kind, **describe(each.labels)}
         for each in labelled
@@ -170,7 +173,9 @@ def window_batches(asset: Asset, periods: list[Tenure], schema: pa.Schema) -> It
                 columns = {"features": as_json_objects(features)} if "features" in schema.names else features
                 # A training range's windows still show the readings as they were before any correction.
                 stale = model.outdated and span.end <= model.layout.train_until
-                columns |= window_columns(monitor, windows) | verdict_columns(unmoved if stale else labelled, windows)
+                columns |= window_columns(monitor, windows) | verdict_columns(
+                    unmoved if stale else labelled, windows, model.layout.width
+                )
                 columns["asset"], absent = pa.repeat(asset.slug, size), pa.nulls(size, REAL)
                 yield pa.RecordBatch.from_arrays([columns.get(name, absent) for name in schema.names], schema=schema)
 

@@ -72,4 +72,15 @@ class Migration(migrations.Migration):
             model_name='triage',
             index=models.Index(condition=models.Q(('leads', True)), fields=['rank', 'episode', 'severity'], name='cases_by_rank'),
         ),
+        # Of two indexes that fit a query alike, SQLite takes the newer. These two read the table nearly in its order.
+        migrations.RemoveIndex(model_name='triage', name='queue_by_time'),
+        migrations.AddIndex(
+            model_name='triage',
+            index=models.Index(fields=['state', 'start', 'episode'], name='queue_by_time'),
+        ),
+        migrations.RemoveIndex(model_name='triage', name='asset_cases'),
+        migrations.AddIndex(
+            model_name='triage',
+            index=models.Index(fields=['asset', 'state', 'case'], name='asset_cases'),
+        ),
     ]

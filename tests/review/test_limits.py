@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from django.utils import timezone
 
@@ -10,6 +11,7 @@ from monitoring.engine.times import DAY, HOUR, MINUTE, micros, moment
 from monitoring.models import Episode
 from monitoring.work import worker
 from review import faults, follow_up, outlook, recovery, shelves
+from review.export import tables
 from review.models import NEW_NORMAL, Case
 from review.notifications.delivery import deliver_due
 from tests import plants
@@ -118,6 +120,17 @@ def test_only_a_confirmed_breach_is_left_out_of_training(analyst):
     assert faults.for_training(plant.asset).confirmed == (first.span,)
     configure(plant.asset, training={"train_until": plants.START + 78 * HOUR})
     assert [triage(each).state for each in breaches(plant.asset)] == ["reviewed", "open"]
+
+
+def test_a_confirmed_single_reading_is_exported_and_marks_its_window_for_export_and_training(analyst):
+    plant = Plant(hot(60.02, 60.04))
+    label(breach := plant.until(80)[0], analyst, "confirmed")
+    [row] = pa.Table.from_batches(tables.table("label").batches).to_pylist()
+    assert (row["kind"], row["top_signals"], row["end"]) == ("limit", "temperature", breach.raised_at)
+    [window] = [row for row in pa.Table.from_batches(tables.table("window").batches).to_pylist() if row["label"]]
+    assert window["kind"] == "limit" and window["window_start"] < breach.raised_at < window["window_end"]
+    configure(plant.asset, training={"train_until": plants.START + 78 * HOUR})
+    assert plant.asset.monitor.model.left_out == []  # or it would have been found to be wild
 
 
 def test_a_repair_shows_the_signal_back_within_its_limit_until_a_breach_reopens_the_fault(analyst):
