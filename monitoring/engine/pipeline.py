@@ -9,7 +9,7 @@ from monitoring.engine import excerpts
 from monitoring.engine.curve import CHANGE_COLUMNS, Curve
 from monitoring.engine.episodes import DetectedEpisode, Ending, EpisodeKind, find_episodes
 from monitoring.engine.errors import Refusal
-from monitoring.engine.evidence import scored_in, top_features, true_ending, window_shares
+from monitoring.engine.evidence import heat, top_features, true_ending
 from monitoring.engine.features import NO_LABELS, Labels, State
 from monitoring.engine.frame import Frame, merge
 from monitoring.engine.history import History
@@ -23,6 +23,8 @@ from monitoring.engine.times import Span, covered, iso
 from monitoring.engine.windows import MIN_COVERAGE, WindowState, summarise, usable
 
 SCORE_COLUMNS = ("state", "missing", "score", *CHANGE_COLUMNS)
+FEATURE_ANSWERS = {"expected": "f8", "tolerance": "f8", "deviations": "f4", "offsets": "f4", "trend_deviations": "f4"}
+"""The detector's answers for each feature, and the precision in which each is kept."""
 
 
 def windows_in(history: History, layout: Layout, span: Span) -> Frame:
@@ -65,21 +67,23 @@ def unscored(windows: Frame) -> Frame:
     """The windows, with a blank column for each of the detector's answers."""
     shape = windows["values"].shape
     blanks: dict[str, np.ndarray] = {name: np.full(len(windows), np.nan) for name in ("score", *CHANGE_COLUMNS)}
-    blanks |= {name: np.full(shape, np.nan) for name in ("expected", "tolerance")}
-    blanks |= {name: np.full(shape, np.nan, np.float32) for name in ("deviations", "offsets", "trend_deviations")}
+    blanks |= {name: np.full(shape, np.nan, precision) for name, precision in FEATURE_ANSWERS.items()}
     return Frame(windows.times, windows.columns | blanks)
 
 
 def with_answers(windows: Frame, layout: Layout, model: Model, state: State) -> tuple[Frame, State]:
-    windows = unscored(windows)
     judged = windows["state"] == WindowState.SCORED
     scored = model.score(usable(windows, layout), state)
     answers = {"score": scored.scores, "expected": scored.expected, "tolerance": scored.tolerance}
     answers |= {"deviations": scored.deviations} | (scored.changes._asdict() if scored.changes else {})
-    rows = slice(None) if judged.all() else judged
     with np.errstate(over="ignore"):  # an offset can be too large for float32, and is then infinite
+        answers |= {name: answers[name].astype(precision, copy=False) for name, precision in FEATURE_ANSWERS.items()}
+    if judged.all():
+        windows = Frame(windows.times, windows.columns | answers)
+    else:
+        windows = unscored(windows)
         for name, answer in answers.items():
-            windows[name][rows] = answer
+            windows[name][judged] = answer
     windows["state"][judged & np.isnan(windows["score"])] = WindowState.STOPPED
     return windows, scored.state
 
@@ -102,17 +106,16 @@ class Backtest:
     layout: Layout
     model: Model
     rules: Rules
-    windows: Frame  # the score columns, each signal's `coverage` as enough or not, and `deviations` as shares
+    windows: Frame  # the score columns, each signal's `coverage` as enough or not, and each feature's `heat`
     trend_changes: Frame  # the windows in which a trend's size changed, with `trend_deviations`
     curve: Curve
     episodes: list[DetectedEpisode]  # in order of their starts
 
     def top_signals(self, episode: DetectedEpisode) -> list[str]:
         if episode.kind == EpisodeKind.TREND:
-            windows = scored_in(self.trend_changes, episode)
+            windows = self.trend_changes
         else:
-            parts = [self.windows.between(*span) for span in excerpts.of(episode, self.layout.width)]
-            windows = scored_in(merge(parts), episode)
+            windows = merge([self.windows.between(*span) for span in excerpts.of(episode, self.layout.width)])
         return [self.layout.features[column].signal for column, _ in top_features(episode, windows, self.layout)]
 
     def ending(self, episode: DetectedEpisode) -> Ending:
@@ -121,11 +124,11 @@ class Backtest:
         return true_ending(episode, self.top_signals(episode), following, self.layout)
 
 
-def condensed(windows: Frame) -> tuple[Frame, Frame]:
+def condensed(windows: Frame, layout: Layout) -> tuple[Frame, Frame]:
     """What a backtest keeps of its windows, which must be little enough for years of them to fit in memory."""
     small = {
         "coverage": windows["coverage"] >= MIN_COVERAGE,
-        "deviations": window_shares(windows["deviations"]).astype(np.float16),
+        "heat": heat(windows, layout),
     }
     trending = np.flatnonzero(windows["trend"] > 0)
     changed = (np.diff(windows["trend"][trending], prepend=0) != 0) | (np.diff(trending, prepend=0) > 1)
@@ -144,7 +147,7 @@ def backtest(
     horizon = layout.floor(history.last)
     parts, spans = [], list(history.strides(layout.train_until, horizon, layout.width))
     for span, (windows, _) in zip(spans, score(history, layout, model, model.state, spans), strict=True):
-        parts.append(condensed(windows))
+        parts.append(condensed(windows, layout))
         progress((span.end - layout.train_until) / (horizon - layout.train_until))
     windows, trend_changes = merge([part[0] for part in parts]), merge([part[1] for part in parts])
     if not len(windows):
