@@ -21,10 +21,11 @@ class Piece(NamedTuple):
     rows: int
     cells: int
     load: Callable[[], Frame]
+    signals: frozenset[str] | None = None  # where they are known without loading it
 
     @classmethod
     def of(cls, frame: Frame, load: Callable[[], Frame]) -> "Piece":
-        return cls(int(frame.times[0]), int(frame.times[-1]), len(frame), frame.cells, load)
+        return cls(int(frame.times[0]), int(frame.times[-1]), len(frame), frame.cells, load, frozenset(frame.columns))
 
     def times(self) -> Frame:
         return self.load().only([])
@@ -112,10 +113,8 @@ class History:
             reach = max(reach, piece.last)
         return sum(c[0].rows if len(c) == 1 else sum(map(len, History(c).times())) for c in clusters)
 
-    def count_new(self, frame: Frame, on_overlap: Callable[[Frame, Frame], None]) -> int:
-        """How many of the frame's times are new. `on_overlap` gets the frame and what is held at its other times."""
-        held = (piece.load() for piece in self.within(frame.times[0] - 1, frame.times[-1]))
-        known = merge([other.take(np.isin(other.times, frame.times, assume_unique=True)) for other in held])
-        if len(known):
-            on_overlap(frame, known)
-        return len(frame) - len(known)
+    def held_at(self, frame: Frame) -> Frame:
+        """The readings at the frame's times, of its signals at least."""
+        pieces = self.within(frame.times[0] - 1, frame.times[-1])
+        held = (each.load() for each in pieces if each.signals is None or not each.signals.isdisjoint(frame.columns))
+        return merge([other.take(np.isin(other.times, frame.times, assume_unique=True)) for other in held])

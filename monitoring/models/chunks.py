@@ -42,7 +42,9 @@ class ChunkQuerySet(models.QuerySet):
             )
             return merge([codec.decode(blob, columns) for blob in blobs])
 
-        return History([Piece._make([*shape, partial(load, pk, data)]) for *shape, pk, data in index])
+        return History(
+            [Piece(first, last, rows, cells, partial(load, *key)) for first, last, rows, cells, *key in index]
+        )
 
 
 class Chunk(models.Model):

@@ -83,9 +83,11 @@ class PartComparison:
     differing: Counter[tuple[Part, Part]] = field(default_factory=Counter)
 
     def add(self, part: Part, frame: Frame, line: int) -> None:
-        first, last = int(frame.times[0]), int(frame.times[-1])
+        first, last, names = int(frame.times[0]), int(frame.times[-1]), set(frame.columns)
         for earlier, start, end, sample in self.samples:
             if end < first or start > last or (part.table == earlier.table and not part.changed_columns(earlier)):
+                continue
+            if names.isdisjoint(sample.columns):
                 continue
             compared, differing = _compare(sample, frame)
             pair = earlier, part

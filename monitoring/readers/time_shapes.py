@@ -30,6 +30,7 @@ REORDERED = [  # notations that have a shape once their parts are moved
     (r"^(.* GMT[-+]\d{4}) \(.*\)$", r"\1"),  # JavaScript's
     (r"^L?DT#(.*)$", r"\1"),  # a PLC's
 ]
+ANY_REORDERED = re.compile("|".join(pattern for pattern, _ in REORDERED))
 WORD = re.compile(r"(?i)[^\W\d_tz]")  # a letter beyond the two of ISO 8601
 ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 NUMBER = re.compile(r"\d+([.,]\d*)?([eE].*)?")
@@ -97,7 +98,9 @@ def parts_of(shape: str) -> re.Match[str] | None:
 
 
 def reordering_of(text: str) -> tuple[str, str] | None:
-    return next((move for move in REORDERED if re.match(move[0], text[:80])), None)
+    if not ANY_REORDERED.match(text[:80]):
+        return None
+    return next(move for move in REORDERED if re.match(move[0], text[:80]))
 
 
 def _parts_of_text(text: str) -> re.Match[str] | None:

@@ -9,14 +9,13 @@ from pathlib import Path
 from typing import Any, Self
 
 from django.db import transaction
-from django.db.models import Max, Min
 from django.utils import timezone
 
 from monitoring import assets, hooks, scoring
 from monitoring.engine import strays
 from monitoring.engine.errors import Refusal
 from monitoring.engine.frame import FILE_PART_CELLS, Frame
-from monitoring.engine.history import History
+from monitoring.engine.history import History, Piece
 from monitoring.engine.threads import map_ahead
 from monitoring.engine.times import BEGINNING, END, iso, micros, moment
 from monitoring.limits import cannot_wait
@@ -131,6 +130,7 @@ class Staging:
         self.began_at = Asset.objects.values_list("sequence", flat=True).get(pk=asset.pk)
         self.known = known_signals(asset)
         self.staged: list[tuple[Import, int]] = []  # with the number of new timestamps in each
+        self.pieces: list[Piece] = []  # of all the staged imports
         self.earlier: dict[Import, list[Import]] = {}  # for each staged import, the earlier ones of the same file
         self.replaced: list[Import] = []  # to be withdrawn in favour of the staged ones
 
@@ -155,31 +155,33 @@ class Staging:
 
     def add(self, source: Import, frames: Iterable[Frame], report: Report) -> None:
         source.save()
-        self.staged.append((source, new_rows := 0))
+        self.staged.append((source, 0))
         stored = ReadingChunk.objects.of_asset(self.asset).exclude(source__in=self.replaced)
-        staged = ReadingChunk.objects.filter(asset=self.asset, source__in=[each for each, _ in self.staged])
+        earlier = list(self.pieces)
         unsaved: deque[Frame] = deque()
 
         def counted(frame: Frame) -> Frame:
-            nonlocal new_rows
             frame = name_signals(frame, self.known)
-            span = int(frame.times[0]) - 1, int(frame.times[-1])
-            held = stored.history(*span), staged.order_by("pk").history(*span), History.of(*unsaved)
-            new_rows += History([piece for each in held for piece in each.pieces]).count_new(frame, report.discount)
+            held = stored.history(int(frame.times[0]) - 1, int(frame.times[-1])).pieces + self.pieces
+            report.discount(frame, History(held + History.of(*unsaved).pieces).held_at(frame))
             unsaved.append(frame)
             return frame
 
-        def encoded(frame: Frame) -> list[ReadingChunk]:
-            return [ReadingChunk.of(part, asset=self.asset, source=source) for part in frame.split(FILE_PART_CELLS)]
+        def encoded(frame: Frame) -> list[tuple[Frame, ReadingChunk]]:
+            parts = frame.split(FILE_PART_CELLS)
+            return [(part, ReadingChunk.of(part, asset=self.asset, source=source)) for part in parts]
 
-        for chunks in map_ahead(encoded, map(counted, filter(len, frames))):
-            ReadingChunk.objects.bulk_create(chunks)
+        for parts in map_ahead(encoded, map(counted, filter(len, frames))):
+            ReadingChunk.objects.bulk_create(chunk for _, chunk in parts)
+            self.pieces += (Piece.of(part, ReadingChunk.objects.filter(pk=chunk.pk).frame) for part, chunk in parts)
             unsaved.popleft()
-        source.first, source.last = staged.filter(source=source).aggregate(Min("first"), Max("last")).values()
-        if source.first is None:
+        if not (own := History(self.pieces[len(earlier) :])).pieces:
             raise Refusal(f"{source.name} holds no readings.")
-        source.report = storable(asdict(report))
-        self.staged[-1] = source, new_rows
+        source.first, source.last, source.report = own.first, own.last, storable(asdict(report))
+        span = own.first - 1, own.last
+        before = stored.history(*span, columns=[]).pieces + History(earlier).within(*span)
+        added = source.chunks.history(columns=[]).pieces
+        self.staged[-1] = source, History(before + added).count() - History(before).count()
 
     def commit(self) -> None:
         others = self.asset.imports.filter(sequence__gt=self.began_at).exclude(pk__in=[s.pk for s, _ in self.staged])

@@ -33,7 +33,7 @@ class FileHistory(History):
         for frame in filter(len, frames):
             frame = frame.spelt_as(self.names)
             self.names |= dict.fromkeys(frame.columns)
-            self.count_new(frame, report.discount)
+            report.discount(frame, self.held_at(frame))
             self.pieces += map(self.spool.add, frame.split(FILE_PART_CELLS))
 
 

@@ -1,21 +1,23 @@
 """Signals on their own clocks are stored without blanks, and behave as the one table that they would make."""
 
-import io
+import zipfile
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from django.db.models import Sum
 
 from monitoring import assets
 from monitoring.engine.frame import Frame
-from monitoring.engine.times import BEGINNING, END, HOUR, SECOND
+from monitoring.engine.times import BEGINNING, END, HOUR, SECOND, Span
 from monitoring.models import ReadingChunk
 from monitoring.models.base import to_json
 from monitoring.readers import ReadOptions, Report, read_payload
 from monitoring.storage import imports
 from monitoring.storage.corrections import Correction
 from monitoring.work import jobs, worker
+from review.export import series
 from tests import plants
 from tests.monitoring.test_one_pipeline import assert_equals_backtest
 
@@ -91,7 +93,17 @@ def test_one_signal_is_shifted_and_the_others_stay(fed):
     assert held(fed).drop(columns="current").dropna(how="all").equals(TABLE.drop(columns="current").dropna(how="all"))
 
 
-def test_the_readings_are_exported_as_the_table(fed, client, admin):
-    client.force_login(admin)
-    exported = pd.read_csv(io.BytesIO(client.get("/api/v1/assets/compressor/readings").getvalue()))
+def test_the_readings_are_exported_as_the_table(fed):
+    exported = pa.Table.from_batches(series.readings(fed, Span(BEGINNING, END)).batches).to_pandas()
     np.testing.assert_array_equal(exported[TABLE.columns], TABLE)
+
+
+def test_an_archive_with_a_file_for_each_signal_counts_each_time_and_each_repeat_once(tmp_path):
+    with zipfile.ZipFile(tmp_path / "tags.zip", "w") as archive:
+        for number, name in enumerate([*TABLE, "pressure"]):
+            archive.writestr(f"{number}.csv", TABLE[name].dropna().to_csv())
+    asset, _ = assets.get_or_create("compressor")
+    [source] = imports.store_files(asset, [tmp_path / "tags.zip"], ReadOptions())
+    asset.refresh_from_db()
+    assert (asset.readings, source.report["stored"], source.report["repeated"]) == (len(TABLE), COUNT, len(ONE_CLOCK))
+    assert held(asset).equals(TABLE)
