@@ -1,15 +1,16 @@
 """Reviewed labels as tables, a label or a window to a row, produced a batch at a time."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from django.db.models import QuerySet, Sum
+from django.db.models import Exists, OuterRef, QuerySet, Sum
 
 from monitoring import tenures
+from monitoring.engine.episodes import EpisodeKind
 from monitoring.engine.features import Feature
 from monitoring.engine.frame import Frame
 from monitoring.engine.times import BEGINNING, SECOND, Floats, Span, Times, micros
@@ -76,9 +77,10 @@ def label_rows(asset: Asset) -> Iterator[dict[str, Any]]:
         }
 
 
-def per_label(assets: Sequence[Asset]) -> Table:
+def per_label(assets: QuerySet[Asset]) -> Table:
     schema = pa.schema(PER_LABEL)
-    return Table(schema, (pa.RecordBatch.from_pylist(list(label_rows(asset)), schema) for asset in assets))
+    labelled = assets.filter(Exists(Label.objects.filter(asset=OuterRef("pk"))))
+    return Table(schema, (pa.RecordBatch.from_pylist(list(label_rows(asset)), schema) for asset in labelled))
 
 
 def periods_of(asset: Asset) -> list[Tenure]:
@@ -100,12 +102,14 @@ def window_verdicts(labels: Iterable[Label]) -> list[list[coverage.Stretch]]:
     return [*([each for each in track if each.verdict == Verdict.CONFIRMED] for track in tracks.values()), anomalies]
 
 
-def verdict_columns(tracks: list[list[coverage.Stretch]], windows: Frame) -> dict[str, pa.Array]:
-    span = Span(int(windows.times[0]) - 1, int(windows.times[-1]))
+def verdict_columns(tracks: list[list[coverage.Stretch]], windows: Frame, width: int) -> dict[str, pa.Array]:
+    span = Span(int(windows.times[0]) - width, int(windows.times[-1]))
     labelled = [stretch for track in tracks for stretch in coverage.within(track, span)]
     which = np.full(len(windows), -1)
     for number, stretch in enumerate(labelled):
-        which[slice(*np.searchsorted(windows.times, [stretch.start, stretch.end], side="right"))] = number
+        # A limit may be passed by a single reading, which then marks the window that holds it.
+        end = stretch.end + (width - 1 if stretch.labels[0].kind == EpisodeKind.LIMIT else 0)
+        which[slice(*np.searchsorted(windows.times, [stretch.start, end], side="right"))] = number
     rows = [
         {"label": each.verdict, "disputed": each.disputed, "kind": each.labels[0].kind, **describe(each.labels)}
         for each in labelled
@@ -170,7 +174,9 @@ def window_batches(asset: Asset, periods: list[Tenure], schema: pa.Schema) -> It
                 columns = {"features": as_json_objects(features)} if "features" in schema.names else features
                 # A training range's windows still show the readings as they were before any correction.
                 stale = model.outdated and span.end <= model.layout.train_until
-                columns |= window_columns(monitor, windows) | verdict_columns(unmoved if stale else labelled, windows)
+                columns |= window_columns(monitor, windows) | verdict_columns(
+                    unmoved if stale else labelled, windows, model.layout.width
+                )
                 columns["asset"], absent = pa.repeat(asset.slug, size), pa.nulls(size, REAL)
                 yield pa.RecordBatch.from_arrays([columns.get(name, absent) for name in schema.names], schema=schema)
 
@@ -187,12 +193,12 @@ def feature_fields(periods: dict[Asset, list[Tenure]]) -> dict[str, pa.DataType]
     return PACKED if sum(rows.values()) * len(fields) > SPARSEST * filled else fields
 
 
-def per_window(assets: Sequence[Asset]) -> Table:
-    periods = {asset: periods_of(asset) for asset in assets}
+def per_window(assets: QuerySet[Asset]) -> Table:
+    periods = {asset: periods_of(asset) for asset in assets.select_related("monitor__model")}
     schema = pa.schema(PER_WINDOW | feature_fields(periods) | LAST)
-    return Table(schema, (batch for asset in assets for batch in window_batches(asset, periods[asset], schema)))
+    return Table(schema, (batch for asset, own in periods.items() for batch in window_batches(asset, own, schema)))
 
 
 def table(per: str, asset: Asset | None = None) -> Table:
-    assets = [asset] if asset else list(Asset.objects.select_related("monitor__model").order_by("slug"))
+    assets = Asset.objects.filter(pk=asset.pk) if asset else Asset.objects.order_by("slug")
     return {"label": per_label, "window": per_window}[per](assets)
