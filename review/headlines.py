@@ -71,10 +71,8 @@ def lately(episode: Episode, top: dict[str, Any]) -> str:
 def time_in(episode: Episode, time: int, preposition: str = "at") -> str:
     """“at 04:10”, with the day if the episode reaches into another."""
     then = local(time)
-    if then.date() == local(episode.end).date():
-        return f"{preposition} {then:%H:%M}"
-    day = f"{then.day} {then:%b}"
-    return f"on {day} at {then:%H:%M}" if preposition == "at" else f"{preposition} {day}, {then:%H:%M}"
+    day = "" if then.date() == local(episode.end).date() else f" on {then.day} {then:%b}"
+    return f"{preposition} {then:%H:%M}{day}"
 
 
 def multiple(top: dict[str, Any], level: float, signal: Signal) -> str:

@@ -117,7 +117,9 @@
   function drawSignal(lane, box, data, view, strokes, ticks) {
     const { front, behind, judged } = shown(lane, view.readingsOnly);
     const outer = lane.wide ?? lane, limits = limitsOf(lane, view.readingsOnly);
-    const band = judged ? known([median(outer.low) ?? null, median(outer.high) ?? null]) : [];
+    const during = judged && data.episode?.map((time) => Math.max(Math.round((time - data.steps.start) / data.steps.step), 0));
+    const edges = judged ? [outer.low, outer.high, ...(during ? [lane.low.slice(...during), lane.high.slice(...during)] : [])] : [];
+    const band = known(edges.map((edge) => median(edge) ?? null));
     const least = judged && ["spread", "changes"].includes(lane.statistic) ? 0 : -Infinity;
     const values = [...visible(front, view.range), ...(behind ? visible(behind, view.range) : []), ...band];
     const binary = lane.digital && (!judged || lane.level);

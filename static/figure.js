@@ -90,7 +90,7 @@
         title: `Show ${name} on the timeline`,
       })));
       const some = heat.length + quiet < signals ? `${heat.length} of ${signals} signals. ` : quiet ? `${quiet} more kept within range. ` : "";
-      this.part("[data-heat-note]").textContent = `${some}The stronger the colour, the further outside the expected range.`;
+      this.part("[data-heat-note]").textContent = `${some}Stronger colour is further out of range.`;
     }
 
     measure() {

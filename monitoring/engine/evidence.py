@@ -58,7 +58,7 @@ def blamable(layout: Layout) -> Mask:
     return np.array([feature.signal not in drivers for feature in layout.features])
 
 
-def heat(windows: Frame, layout: Layout) -> Floats:
+def heat(windows: Frame, layout: Layout) -> np.ndarray:
     """How strongly each feature shows in the heat map. Shares are made of this, so that the two agree.
 
     A slight shift can raise the score while no feature is near the edge of its range. Such a window has as much heat
@@ -174,7 +174,10 @@ def explain(episode: DetectedEpisode, windows: Frame, layout: Layout) -> list[De
         found = [trend_deviation(episode, scored, layout, *top) for top in top_features(episode, windows, layout)]
     else:
         windows = Frame(windows.times, windows.columns | {"heat": heat(windows, layout).astype(np.float32)})
-        before, scored = windows.between(BEGINNING, episode.start).take(slice(-BEFORE, None)), scored_in(windows, episode)
+        before, scored = (
+            windows.between(BEGINNING, episode.start).take(slice(-BEFORE, None)),
+            scored_in(windows, episode),
+        )
         phases = Phases(before, scored, faulty=len(while_faulty(scored)))
         found = [anomaly_deviation(episode, phases, layout, *top) for top in top_features(episode, windows, layout)]
     return [as_direction(each, windows, layout) if each.statistic in ("sine", "cosine") else each for each in found]

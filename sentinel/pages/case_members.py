@@ -30,8 +30,12 @@ class Members(NamedTuple):
 def path_of(episode: Episode, longest: int, highest: float) -> str:
     values = episode.sparkline
     step = WIDTH * (episode.span.end - episode.span.start) / longest / max(len(values) - 1, 1)
-    points = ((index * step, HEIGHT * (1 - math.log1p(each or 0) / highest)) for index, each in enumerate(values))
-    return "M" + " ".join(f"{x:.1f},{y:.1f}" for x, y in points) if values else ""
+    path = ""
+    for index, value in enumerate(values):
+        if value is not None:  # a gap breaks the line
+            move = "L" if index and values[index - 1] is not None else "M"
+            path += f"{move}{index * step:.1f},{HEIGHT * (1 - math.log1p(value) / highest):.1f}"
+    return path
 
 
 def side_by_side(episode: Episode, others: list[Episode]) -> Members:

@@ -54,7 +54,7 @@ def test_a_temperature_never_doubles():
 
 def test_a_slow_fall_is_not_called_a_drop_and_names_its_day_once_that_is_over():
     words = told(machine(hours=80, signal="pressure", ramp=-0.3).episodes.get(), live=True)
-    assert words.startswith("pressure began to fall on 3 May at 1") and " and is still falling: now 2" in words
+    assert words.startswith("pressure began to fall at 1") and " on 3 May and is still falling: now 2" in words
 
 
 def test_a_signal_that_is_back_says_so_and_leaves_the_word_to_one_that_is_not():

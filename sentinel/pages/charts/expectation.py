@@ -15,7 +15,7 @@ COLUMNS = ["state", "values", "expected", "tolerance"]
 UNSEEN = 99  # the state of a step without windows
 WIDER = 1.3  # times a feature's narrow tolerance, from which its range is of the wide kind
 MUCH_WIDER = 2.0  # from which the two are worth drawing apart
-SELDOM = 0.03  # of the steps. A wide range that applied in fewer is not carried on
+SELDOM = 0.03  # of the windows. A wide range that applied in fewer is not carried on
 
 
 def step_for(span: Span, width: int, averaged: bool = False) -> int:
@@ -65,6 +65,7 @@ class Steps:
         self.signals, self.first_columns = self.signals[np.argsort(self.first_columns)], np.sort(self.first_columns)
         self.state = np.full(self.count, UNSEEN)
         self.narrowest = np.full(len(columns), np.inf)
+        self.judged, self.held_wide = np.zeros((2, len(columns)), int)  # counts of windows
         self.left_narrow = np.zeros(len(columns), bool)
         self.narrow, self.wide = np.full((2, 2, self.count, len(columns)), np.nan)  # each the lows and the highs
         self.distance = np.full((self.count, len(self.signals)), np.nan)  # from the expected value, in tolerances
@@ -88,6 +89,8 @@ class Steps:
             if len(known := own[np.isfinite(own)]):
                 self.narrowest[index] = min(self.narrowest[index], np.quantile(known, SELDOM))
         is_wide = tolerance > WIDER * self.narrowest
+        self.judged += np.isfinite(tolerance).sum(axis=0)
+        self.held_wide += is_wide.sum(axis=0)
         self.left_narrow |= ((distance[:, self.columns] > 1) & ~is_wide).any(axis=0)
         for (lows, highs), rows in (self.narrow, ~is_wide), (self.wide, is_wide):
             gather(lows, np.fmin, np.where(rows, expected - tolerance, np.nan))
@@ -103,11 +106,13 @@ class Steps:
         applied, judged = np.flatnonzero(np.isfinite(wide[0])), np.isfinite(np.fmin(wide[0], narrow[0]))
         if not len(applied):
             return narrow, None
-        far_apart = np.median(np.diff(wide[:, applied], axis=0)) > MUCH_WIDER * 2 * self.narrowest[index]
-        if len(applied) <= SELDOM * judged.sum() or (self.left_narrow[index] and not far_apart):
+        widths = (wide[1] - wide[0])[applied]
+        applied = applied[widths >= np.quantile(widths, 0.9) / WIDER]  # there may be kinds in between
+        far_apart = np.median(wide[1, applied] - wide[0, applied]) > MUCH_WIDER * 2 * self.narrowest[index]
+        if self.held_wide[index] <= SELDOM * self.judged[index] or (self.left_narrow[index] and not far_apart):
             return narrow if far_apart else around(narrow, wide), None
         carried = np.array([np.interp(range(self.count), applied, edge[applied]) for edge in wide])
-        outer = np.where(judged, around(narrow, carried), np.nan)
+        outer = np.where(judged, around(around(narrow, wide), carried), np.nan)
         return (narrow, outer) if self.left_narrow[index] else (outer, None)
 
     def unscored(self) -> list[tuple[Span, int]]:

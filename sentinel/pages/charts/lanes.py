@@ -72,7 +72,8 @@ def of_outside_alert(episode: Episode, monitor: Monitor | None) -> list[Lane]:
         numbers = {"actual": actual[row], "low": expected[row] - tolerance[row], "high": expected[row] + tolerance[row]}
         if not (tolerance[row] > 0 and np.isfinite(list(numbers.values())).all()):
             return lane
-        return replace(lane, deviation=lane.feature._asdict() | numbers | {"at": int(windows.times[row])})
+        typical = {"expected": expected[row], "at": int(windows.times[row])}
+        return replace(lane, deviation=lane.feature._asdict() | numbers | typical)
 
     return [
         quoted(lane) if len(windows) and lane.statistic and lane.signal.kind != "driver" else lane for lane in lanes

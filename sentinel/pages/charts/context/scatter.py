@@ -112,7 +112,8 @@ def finding(subject: Subject, other: Signal, unit: str, usual: Points, x: float,
         side = "higher" if x > usual.x.max() else "lower"
         unseen = f"{other} was {side} than in any healthy time, at {amount(x, unit)}."
         return f"{unseen} At the nearest, {subject.signal} is usually {ordinary}. Here it was {here}."
-    outcome = f", as it was here: {here}" if low <= y <= high else f". Here it was {here}"
+    as_usual = subject.rounded(low) <= subject.rounded(y) <= subject.rounded(high)
+    outcome = f", as it was here: {here}" if as_usual else f". Here it was {here}"
     return f"With {other} at {amount(x, unit)}, it is usually {ordinary}{outcome}."
 
 
