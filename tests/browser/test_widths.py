@@ -6,12 +6,17 @@ from pathlib import Path
 import pytest
 from django.utils import timezone
 
-from monitoring import assets, outside
+from monitoring import advice, assets, outside
+from monitoring.engine.frame import Frame
+from monitoring.engine.times import DAY
 from monitoring.models import Asset, Group, SignalProblem
 from review.models import Case, Destination, Notification, Triage
+from tests import plants
 from tests.cases import Machine, at, blips
 from tests.desk import label
 from tests.everything import Names, one_of_everything
+from tests.limits import breaches, set_limits
+from tests.pumps import pump
 
 WIDTHS = 1366, 1180, 1024, 820, 390
 WIDEST_TOUCH_SCREEN = 1024
@@ -24,9 +29,35 @@ LONG = Names(
     text="Seal replaced and coupling aligned during the shutdown",
 )
 TAG = "SITE04_COMPRESSEDAIR_COMPRESSOR_K1203B_STAGE2_AFTERCOOLER_FAN"  # an asset's name with nowhere to break
+PUMP = "Standby feed water pump P-1204A, south boiler house"
 LAYOUT_FAULTS = Path(__file__).with_name("layout_faults.js").read_text()
 CHARTS_FIT = """() => [...document.querySelectorAll(".chart")].every(
     (chart) => !chart.clientWidth || chart.querySelector("svg")?.clientWidth === chart.clientWidth)"""
+
+
+def busy_machine(group, admin):
+    """A critical asset with a live feed. Returns the URLs of a case, and of each kind and state of episode."""
+    machine = Machine([*blips(54, 60, 66), *blips(72, step=1.5, length=8), ("current", 90, 200, 1)], 94, TAG)
+    asset, (in_a_case, *_, longer, lasting) = machine.asset, machine.episodes
+    assets.set_group(asset, group, admin)
+    assets.set_criticality(asset, "high", admin)
+    set_limits(asset, "current", high=5.5, unit=LONG.unit, display_name=LONG.signal)
+    machine.run_until(95)
+    alert, _ = outside.post(asset, outside.Alert("analyser", at(85), signals=("pressure",), note=LONG.text))
+    label(longer, admin, "unclear", note=LONG.text)
+    episodes = in_a_case, longer, lasting, alert, *breaches(asset)
+    return [f"/assets/{asset.slug}/", *(episode.get_absolute_url() for episode in episodes)]
+
+
+def pump_with_suggestions(group, admin):
+    """Returns the URL of its Signals tab."""
+    frame = pump(seed=1)
+    frame = Frame(frame.times, {f"{LONG.signal}_{name}": column for name, column in frame.columns.items()})
+    asset = plants.load(PUMP, frame, plants.settings(train_until=plants.START + 3 * DAY))
+    assets.set_group(asset, group, admin)
+    formula = f"{LONG.signal}_discharge_pressure - {LONG.signal}_suction_pressure"
+    advice.declare(asset, None, {LONG.text: {"formula": formula}}, admin, LONG.text)
+    return f"/manage/assets/{asset.slug}/signals/"
 
 
 def fill_site(admin, analyst, person):
@@ -35,21 +66,13 @@ def fill_site(admin, analyst, person):
         user.username = f"{user.username}.condition.monitoring@maintenance.northern.example.org"
         user.save()
     urls = one_of_everything(LONG, admin, analyst, person)
-    first, now = Asset.objects.get(), timezone.now()
+    asset, group = Asset.objects.get(), Group.objects.get()
     Case.objects.update(owner=person)
-    SignalProblem.objects.create(signal=first.signals.first(), kind="stuck", since=now, value=1234.5)
-    episode = first.episodes.earliest("start")
-    Notification.objects.create(destination=Destination.objects.get(), episode=episode, error=LONG.text)
-
-    second = Machine([*blips(54, 60, 66), *blips(72, step=1.5, length=8), ("current", 90, 200, 1)], 94, TAG)
-    assets.set_group(second.asset, Group.objects.get(), admin)
-    in_a_case, *_, longer, lasting = second.episodes
-    alert, _ = outside.post(second.asset, outside.Alert("analyser", at(85), signals=("pressure",), note=LONG.text))
-    label(longer, admin, "unclear", note=LONG.text)
+    SignalProblem.objects.create(signal=asset.signals.first(), kind="stuck", since=timezone.now(), value=1234.5)
+    Notification.objects.create(destination=Destination.objects.get(), episode=asset.episodes.first(), error=LONG.text)
+    states = [*busy_machine(group, admin), pump_with_suggestions(group, admin)]
     Triage.objects.to_review().update(assignee=person)
-    states = [each.get_absolute_url() for each in (in_a_case, longer, lasting, alert)]
     states += ["/?view=all", "/?view=shelved", "/summary/?start=2024-05-01", "/nowhere/"]
-    states += [f"/assets/{second.asset.slug}/", f"/manage/assets/{second.asset.slug}/"]
     return [*(url for route, url in urls.items() if not route.startswith("/api/")), *states]
 
 
@@ -58,7 +81,7 @@ def is_page(response):
 
 
 def faults_of(page, must_name_asset=False):
-    return page.evaluate(LAYOUT_FAULTS, {"assetNames": [LONG.asset, TAG], "mustNameAsset": must_name_asset})
+    return page.evaluate(LAYOUT_FAULTS, {"assetNames": [LONG.asset, TAG, PUMP], "mustNameAsset": must_name_asset})
 
 
 def at_each_width(page):
