@@ -10,6 +10,9 @@ from monitoring import advice, assets, outside
 from monitoring.engine.frame import Frame
 from monitoring.engine.times import DAY
 from monitoring.models import Asset, Group, SignalProblem
+from monitoring.readers import Report
+from monitoring.storage import imports
+from monitoring.work import worker
 from review.models import Case, Destination, Notification, Triage
 from tests import plants
 from tests.cases import Machine, at, blips
@@ -30,6 +33,8 @@ LONG = Names(
 )
 TAG = "SITE04_COMPRESSEDAIR_COMPRESSOR_K1203B_STAGE2_AFTERCOOLER_FAN"  # an asset's name with nowhere to break
 PUMP = "Standby feed water pump P-1204A, south boiler house"
+PUMP_PATH = "PLANT04_UTILITIES_P1204A_ANALOGUE_INPUTS_"
+SISTER = "Spare aftercooler fan K-1203C, roof of the compressor hall"
 LAYOUT_FAULTS = Path(__file__).with_name("layout_faults.js").read_text()
 CHARTS_FIT = """() => [...document.querySelectorAll(".chart")].every(
     (chart) => !chart.clientWidth || chart.querySelector("svg")?.clientWidth === chart.clientWidth)"""
@@ -43,6 +48,7 @@ def busy_machine(group, admin):
     assets.set_criticality(asset, "high", admin)
     set_limits(asset, "current", high=5.5, unit=LONG.unit, display_name=LONG.signal)
     machine.run_until(95)
+    imports.store_batch(assets.add(SISTER, group, admin), machine.readings, Report())
     alert, _ = outside.post(asset, outside.Alert("analyser", at(85), signals=("pressure",), note=LONG.text))
     label(longer, admin, "unclear", note=LONG.text)
     episodes = in_a_case, longer, lasting, alert, *breaches(asset)
@@ -52,11 +58,13 @@ def busy_machine(group, admin):
 def pump_with_suggestions(group, admin):
     """Returns the URL of its Signals tab."""
     frame = pump(seed=1)
-    frame = Frame(frame.times, {f"{LONG.signal}_{name}": column for name, column in frame.columns.items()})
+    frame = Frame(frame.times, {f"{PUMP_PATH}{name}": column for name, column in frame.columns.items()})
     asset = plants.load(PUMP, frame, plants.settings(train_until=plants.START + 3 * DAY))
     assets.set_group(asset, group, admin)
-    formula = f"{LONG.signal}_discharge_pressure - {LONG.signal}_suction_pressure"
-    advice.declare(asset, None, {LONG.text: {"formula": formula}}, admin, LONG.text)
+    formula = f"{PUMP_PATH}discharge_pressure - {PUMP_PATH}suction_pressure"
+    edits = {LONG.text: {"formula": formula}, f"{PUMP_PATH}bearing_temp": {"high": 80}}
+    advice.declare(asset, None, edits, admin, LONG.text)
+    worker.finish(asset)
     return f"/manage/assets/{asset.slug}/signals/"
 
 
@@ -81,10 +89,12 @@ def is_page(response):
 
 
 def faults_of(page, must_name_asset=False):
-    return page.evaluate(LAYOUT_FAULTS, {"assetNames": [LONG.asset, TAG, PUMP], "mustNameAsset": must_name_asset})
+    return page.evaluate(LAYOUT_FAULTS, {"assetNames": [LONG.asset, TAG, PUMP, SISTER], "mustNameAsset": must_name_asset})
 
 
 def at_each_width(page):
+    page.set_viewport_size({"width": WIDTHS[0], "height": 3000})  # some charts load only once they are in sight
+    page.wait_for_function(CHARTS_FIT)
     devtools = page.context.new_cdp_session(page)
     for width in WIDTHS:
         devtools.send("Emulation.setTouchEmulationEnabled", {"enabled": width <= WIDEST_TOUCH_SCREEN})
@@ -100,7 +110,6 @@ def test_every_page_fits_every_width(sign_in, client, live_server, admin, analys
     pages = [url for url in urls if is_page(client.get(url))]
     assert len(pages) > 45
     for url in pages:
-        page.set_viewport_size({"width": WIDTHS[0], "height": 800})
         page.goto(live_server.url + url)
         about_one_asset = bool(re.search("/(assets|episodes|cases)/", url))
         for width in at_each_width(page):
