@@ -76,8 +76,6 @@
       this.part("[data-tracks]").replaceChildren(...tracks.map(({ name, marks, more }) =>
         make("div", "track", more ? `${name} (zoom in for all)` : name, make("div", "", ...marks.map((mark) => this.mark(mark)).reverse())),
       ));
-      const firstPlot = this.part(".lane-plot")?.offsetTop ?? 0;
-      this.root.style.setProperty("--tracks", `${Math.max(firstPlot - this.part(".shades").offsetTop, 0)}px`);
       this.part("[data-zone]").textContent = `Times in ${Charts.zone}`;
       this.part("[data-range]")?.replaceChildren(this.view.range.map((time) => Charts.when(time, 60_000)).join(" to "));
       if (this.selected) this.place(this.part(".selection"), ...this.selected);
@@ -96,6 +94,8 @@
     measure() {
       const box = (element) => element && { top: element.offsetTop, height: element.offsetHeight };
       const area = this.part(".pointer-area"), chart = this.part(".chart");
+      const firstPlot = this.part(".lane-plot")?.offsetTop ?? 0;
+      this.root.style.setProperty("--tracks", `${Math.max(firstPlot - this.part(".shades").offsetTop, 0)}px`);
       return (this.boxes = {
         intensity: box(this.part("[data-intensity] .lane-plot")),
         lanes: [...this.root.querySelectorAll("[data-lane] .lane-plot")].map(box),

@@ -89,11 +89,14 @@ def is_page(response):
 
 
 def faults_of(page, must_name_asset=False):
-    return page.evaluate(LAYOUT_FAULTS, {"assetNames": [LONG.asset, TAG, PUMP, SISTER], "mustNameAsset": must_name_asset})
+    return page.evaluate(
+        LAYOUT_FAULTS, {"assetNames": [LONG.asset, TAG, PUMP, SISTER], "mustNameAsset": must_name_asset}
+    )
 
 
-def at_each_width(page):
+def at_each_width(page, url):
     page.set_viewport_size({"width": WIDTHS[0], "height": 3000})  # some charts load only once they are in sight
+    page.goto(url)
     page.wait_for_function(CHARTS_FIT)
     devtools = page.context.new_cdp_session(page)
     for width in WIDTHS:
@@ -110,9 +113,8 @@ def test_every_page_fits_every_width(sign_in, client, live_server, admin, analys
     pages = [url for url in urls if is_page(client.get(url))]
     assert len(pages) > 45
     for url in pages:
-        page.goto(live_server.url + url)
         about_one_asset = bool(re.search("/(assets|episodes|cases)/", url))
-        for width in at_each_width(page):
+        for width in at_each_width(page, live_server.url + url):
             faults += [f"{url} at {width}: {fault}" for fault in faults_of(page, about_one_asset)]
     assert not faults, "\n".join(faults)
 
