@@ -35,7 +35,7 @@ def demo_is_ready(api: Api) -> bool:
 def review(page: Page) -> None:
     page.goto("/")
     save(page, "queue", 560)
-    rows = page.get_by_role("row").filter(has_text="Dryer drain pressure 0.6")
+    rows = page.get_by_role("row").filter(has_text="0.6 bar")
     rows.get_by_role("link", name="Demo compressor 1").click()
     save(page, "episode")
 
@@ -58,9 +58,16 @@ def repair(page: Page) -> None:
     save(page, "fault", 620)
 
 
-def knowledge(page: Page) -> None:
-    page.goto("/manage/assets/demo-compressor-4/signals/")
-    save(page, "signals")
+def knowledge(page: Page, api: Api) -> None:
+    page.goto("/manage/assets/demo-compressor-3/signals/?q=temperature")
+    page.get_by_label("High limit of oil_temperature").fill("85")
+    save(page, "signals", 520)
+    with page.expect_navigation():
+        page.get_by_role("button", name="Save", exact=True).click()
+    api.patch("assets/demo-compressor-3", json={"criticality": "high"}).raise_for_status()
+    api.caught_up("demo-compressor-3")
+    page.goto("/now/")
+    save(page, "now", 520)
 
 
 def threshold(page: Page) -> None:
@@ -115,7 +122,7 @@ def main() -> None:
             review(page)
             cases(page, api)
             repair(page)
-            knowledge(page)
+            knowledge(page, api)
             threshold(page)
             team(page)
             feed(page, api, readings)
