@@ -66,6 +66,19 @@ def add_up_runs(values: Floats, edges: Times, counts: Floats, sums: Floats, squa
                 peaks[run, j] = max(peaks[run, j], abs(value))
 
 
+@compiled
+def furthest(values: Floats, centre: Floats, reach: Floats, blank: float) -> Floats:
+    """Each window's largest distance from the centre, in reaches. A missing value is `blank` away."""
+    result = np.empty(len(values))
+    for t in range(len(values)):
+        largest = 0.0
+        for j in range(values.shape[1]):
+            distance = abs(values[t, j] - centre[j]) / reach[j]
+            largest = max(largest, blank if np.isnan(distance) else distance)
+        result[t] = largest
+    return result
+
+
 def column_means(values: Floats) -> Floats:
     return np.nan_to_num(run_statistics(values, np.zeros(1, np.int64)).means[0])
 

@@ -105,16 +105,24 @@ def subtract(
     """Measure each residual from its baseline, or from zero if that is nearer: a repair is no anomaly."""
     for kind in range(TRACKED - 1, -1, -1):  # the forecast comes last, so that its roughness is the one that stays
         for t in range(residuals.shape[1]):
+            # In several loops, because one that writes to many arrays is not vectorised.
             for j in range(residuals.shape[2]):
                 value = residuals[kind, t, j]
-                shifted, step = value - baseline[OFFSET, kind, j], np.sqrt(abs(value - last[kind, j]))
-                sums[SWING, kind, j] += 0.0 if np.isnan(value) else min(abs(shifted), swing_clip[kind, j]) ** 2
-                counts[SWING, kind, j] += 0.0 if np.isnan(value) else 1.0
+                shifted = value - baseline[OFFSET, kind, j]
                 shifted -= min(max(shifted, min(lead[kind, j], 0.0)), max(lead[kind, j], 0.0))
                 result[kind, t, j] = value if abs(value) < abs(shifted) else shifted
-                result[TRACKED, t, j] = step - baseline[NOISE, kind, j]
-                last[kind, j] = value
+            for j in range(residuals.shape[2]):
+                value = residuals[kind, t, j]
+                swing = min(abs(value - baseline[OFFSET, kind, j]), swing_clip[kind, j]) ** 2
                 sums[OFFSET, kind, j] += 0.0 if np.isnan(value) else value
+                sums[SWING, kind, j] += 0.0 if np.isnan(value) else swing
                 counts[OFFSET, kind, j] += 0.0 if np.isnan(value) else 1.0
+            for j in range(residuals.shape[2]):
+                step = np.sqrt(abs(residuals[kind, t, j] - last[kind, j]))
+                result[TRACKED, t, j] = step - baseline[NOISE, kind, j]
+                last[kind, j] = residuals[kind, t, j]
                 sums[NOISE, kind, j] += 0.0 if np.isnan(step) else step
                 counts[NOISE, kind, j] += 0.0 if np.isnan(step) else 1.0
+    for kind in range(TRACKED):
+        for j in range(residuals.shape[2]):
+            counts[SWING, kind, j] = counts[OFFSET, kind, j]

@@ -32,13 +32,16 @@ def describe(
             shortfall = worst - squares[j] if worst > BROKEN**2 else 0.0
             shared = parts[FORECAST, t, j] + parts[RELATION, t, j] + parts[ROUGHNESS, t, j]
             deviations[t, j] = np.sqrt(parts[LEVEL, t, j] + shared / (1 + shortfall))
-            shown = LEVEL if shortfall > 0 else RELATION
-            if not abs(departures[shown, t, j]) > room[shown, t, j]:
-                if abs(departures[LEVEL, t, j]) > room[LEVEL, t, j]:
-                    shown = LEVEL
-                elif shortfall == 0 and abs(departures[FORECAST, t, j]) > room[FORECAST, t, j]:
-                    shown = FORECAST
-            missing = np.isnan(values[t, j])
-            expected[t, j] = usual[t, j] if missing else values[t, j] - departures[shown, t, j]
-            tolerance[t, j] = room[LEVEL if missing else shown, t, j]
+        for j in range(values.shape[1]):
+            # The range that is shown is one that the value has left, if there is one.
+            likeliest = squares[j] == worst or worst <= BROKEN**2
+            by_level, by_relation = departures[LEVEL, t, j], departures[RELATION, t, j]
+            by_forecast = departures[FORECAST, t, j]
+            of_level, of_relation, of_forecast = room[LEVEL, t, j], room[RELATION, t, j], room[FORECAST, t, j]
+            missing, holds = np.isnan(values[t, j]), not abs(by_relation) > of_relation
+            level = missing | (not likeliest) | (holds & (abs(by_level) > of_level))
+            forecast = holds & (abs(by_forecast) > of_forecast)
+            departure = by_level if level else by_forecast if forecast else by_relation
+            expected[t, j] = usual[t, j] if missing else values[t, j] - departure
+            tolerance[t, j] = of_level if level else of_forecast if forecast else of_relation
     return deviations, expected, tolerance

@@ -25,7 +25,7 @@ from monitoring.engine.detectors.forecast.operating_point import OperatingPoint
 from monitoring.engine.detectors.forecast.regression import Regression
 from monitoring.engine.detectors.forecast.trends import SlowRelations
 from monitoring.engine.features import Changes, Scored, State, joined
-from monitoring.engine.scaling import root_mean_square
+from monitoring.engine.scaling import furthest, root_mean_square
 from monitoring.engine.threads import map_ahead
 from monitoring.engine.times import BEGINNING, Floats, Mask, Times
 
@@ -162,10 +162,8 @@ class Forecaster(Detector):
                 self.calibration.renew_room(state)
             parts.append(self.score_period(values[rows], ticks[rows], state))
             if renewed and (changes := parts[-1].changes):
-                changes.trend_onset[0], changes.rebase[0] = (
-                    onset,
-                    self.calibration.rebase(before, baseline.reach(state)),
-                )
+                changes.trend_onset[0] = onset
+                changes.rebase[0] = self.calibration.rebase(before, baseline.reach(state))
             before = baseline.reach(state)
         return joined(parts)
 
@@ -178,14 +176,16 @@ class Forecaster(Detector):
         departures = baseline.departures(residuals, state)
         if (causes := self.weights["drivers"]).any():
             departures[LEVEL] = drivers.excused(departures[LEVEL], causes, self.weights["level_effects"])
-        widening *= state["growth"][:, None]
+        if (state["growth"] > 1).any():
+            widening *= state["growth"][:, None]
         jolt_scales = jolts.at(self.weights["jolt_scales"], ends) * widening[FORECAST]
         calibration.allow_for_habits(widening, ends)
         averages = channels.average(departures / widening, gaps, calibration.room, state)
         sums, parts = channels.pool(averages, calibration.scales, state)
         pooled, novel = channels.roots(sums)
         jolt, new_jolt = jolts.score(departures[FORECAST] / jolt_scales, gaps, parts, state)
-        room, usual = widening * calibration.room[:, None], profile + state["baseline"][OFFSET, LEVEL]
+        room = np.multiply(widening, calibration.room[:, None], out=widening)
+        usual = profile + state["baseline"][OFFSET, LEVEL]
         np.minimum(room[FORECAST], RANGE_SCALES * jolt_scales, out=room[FORECAST])  # a pulse is no habit
         deviations, expected, tolerance = describe(values, departures, room, self.relation_error, parts, usual)
         changes = Changes(
@@ -233,8 +233,9 @@ class Forecaster(Detector):
 
     def recovering(self, residuals: Floats, state: State) -> Mask:
         """The windows in which the machine jumps over half way back to health, which no forecast sees coming."""
-        sizes = np.abs(residuals[RELATION:]) / self.calibration.peaks[RELATION:TRACKED, None]
-        distances = np.append(state["distance"], np.fmax.reduce(np.fmax(*sizes), axis=1, initial=0))
+        peaks, health = self.calibration.peaks, np.zeros(self.feature_count)
+        sizes = (furthest(residuals[kind], health, peaks[kind], 0.0) for kind in (RELATION, LEVEL))
+        distances = np.append(state["distance"], np.maximum(*sizes))
         state["distance"] = distances[-1:]
         return (distances[:-1] > RECOVERY_DISTANCE) & (distances[1:] < distances[:-1] / 2)
 

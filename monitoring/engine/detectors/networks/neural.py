@@ -11,7 +11,7 @@ from monitoring.engine.detectors.forecast.forecaster import Forecaster
 from monitoring.engine.detectors.networks.encoder import CLIP, WIDTH, Array, Encoder, head
 from monitoring.engine.detectors.networks.training import Trainer
 from monitoring.engine.features import Scored, State, joined
-from monitoring.engine.scaling import root_mean_square
+from monitoring.engine.scaling import furthest, root_mean_square
 from monitoring.engine.times import Floats, Mask, Times
 
 FEWEST_WINDOWS, MOST_FEATURES = 750, 256  # on fewer windows, or with more features to hold, a network seldom wins
@@ -134,7 +134,7 @@ class Neural(Forecaster):
     def reliable(self, predictors: Floats, state: State) -> Mask:
         """The windows that follow SETTLING with nothing missing or beyond the training range."""
         (low, high), count = self.weights["range"], state["count"] + np.arange(len(predictors))
-        strange = ~(np.abs(predictors - (low + high) / 2) <= (0.5 + MARGIN) * (high - low)).all(axis=1)
+        strange = furthest(predictors, (low + high) / 2, high - low, np.inf) > 0.5 + MARGIN
         settled = np.maximum(np.maximum.accumulate(np.where(strange, count + SETTLING, 0)), state["settled"])
         state["count"], state["settled"] = count[-1:] + 1, settled[-1:].copy()
         return count >= settled
