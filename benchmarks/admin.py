@@ -135,7 +135,9 @@ def measure(api: Api, admin: ProcessPoolExecutor) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--days", type=int, default=15, help="of readings; each is 10 MB and gives 800 episodes (15)")
+    parser.add_argument(
+        "--days", type=int, default=15, help="of readings; each is 10 MB and gives about 800 episodes (15)"
+    )
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         site = Site(Path(folder) / "site")

@@ -15,7 +15,7 @@ from django.db.models import QuerySet
 Item = TypeVar("Item")
 Transaction = Callable[[], AbstractContextManager[object]]
 
-CHUNKS, EPISODES, ROWS = 8, 100, 500  # of each, what one turn writes or deletes
+CHUNKS, EPISODES, ROWS = 8, 50, 500  # of each, what one turn writes or deletes
 LONGEST_REST = 0.2  # seconds; twice SQLite's longest wait between two tries
 
 

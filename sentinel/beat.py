@@ -3,14 +3,14 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from celery import Task, signals
 from celery.worker import state
 from django.conf import settings
 from django.db import close_old_connections, transaction
-from django.db.models import QuerySet
+from django.db.models import F, Q
 from django.utils import timezone
 from kombu.exceptions import ChannelError
 
@@ -26,6 +26,7 @@ from sentinel.celery import app
 logger = logging.getLogger(__name__)
 
 SWEEP = 0.25
+NEW_RULES_AT_ONCE = 10  # assets, for each sweep
 LONGEST_PAUSE = 10
 
 
@@ -37,15 +38,22 @@ def backed_up(queue: str) -> bool:
     return False
 
 
-def enqueue(task: Task, asset_ids: QuerySet) -> None:
+def enqueue(task: Task, asset_ids: Iterable[int]) -> None:
     """Only into an empty queue, so that it stays short however slow the workers are, and all assets get a turn."""
     if (waiting := dict.fromkeys(asset_ids)) and not backed_up(task.queue):
         for asset_id in waiting:
             task.delay(asset_id)
 
 
+def to_score() -> list[int]:
+    """Assets that wait only for new rules come a few at a time, so that a group's thousands hold up no feed."""
+    waiting = leases.free(worker.behind()).order_by("behind_since").values_list("pk", flat=True)
+    only_rules = Q(rules_sequence=F("sequence"))
+    return [*waiting.exclude(only_rules), *waiting.filter(only_rules)[:NEW_RULES_AT_ONCE]]
+
+
 def sweep_scoring() -> None:
-    enqueue(tasks.catch_up, leases.free(worker.behind()).order_by("behind_since").values_list("pk", flat=True))
+    enqueue(tasks.catch_up, to_score())
 
 
 def sweep_jobs() -> None:

@@ -17,8 +17,9 @@ from monitoring.storage import imports
 from monitoring.work import worker
 from review import labels, shelves, triage
 from review.models import Triage
+from sentinel import beat
 from tests import plants
-from tests.desk import add_copies, configure, label, ranked, send
+from tests.desk import add_copies, configure, hours, label, ranked, send
 
 TURN = 5
 
@@ -38,7 +39,9 @@ def in_turns(table, statement):
     def watch(execute, sql, params, many, context):
         result = execute(sql, params, many, context)
         if sql.startswith(f'{statement} "{table}"'):
-            written = sql.count("), (") + 1 if statement == "INSERT INTO" else context["cursor"].rowcount
+            written = max(
+                context["cursor"].rowcount, sql.count("), (") + ("VALUES" in sql)
+            )  # SQLite counts returned rows late
             rows[next(filter(None, connection.savepoint_ids))] += written
         return result
 
@@ -76,12 +79,15 @@ def test_an_asset_is_deleted_in_turns(db, admin):
     assert not Asset.objects.exists() and not ReadingChunk.objects.exists()
 
 
-def test_a_groups_cut_takes_as_few_statements_for_many_assets(db, admin, django_assert_max_num_queries):
+def test_a_groups_cut_takes_few_statements_and_lets_new_readings_go_first(asset, admin, django_assert_max_num_queries):
     group = Group.objects.create(name="South")
     Asset.objects.bulk_create(Asset(slug=f"pump-{number}", group=group) for number in range(50))
     with django_assert_max_num_queries(8):
         groups.set_cut(group, 30, admin, "Too many")
     assert worker.behind().count() == 50
+    imports.store_batch(asset, hours(plants.readings(97), 96), Report())
+    first, *others = beat.to_score()
+    assert (first, len(others)) == (asset.pk, beat.NEW_RULES_AT_ONCE)
 
 
 def test_an_undo_frees_the_latest_repeats_at_once_and_the_others_soon_after(asset, analyst, monkeypatch):
