@@ -73,7 +73,7 @@ def knowledge(page: Page, api: Api) -> None:
 
 def threshold(page: Page) -> None:
     page.goto("/manage/assets/demo-compressor-1/threshold/")
-    page.get_by_label("We can review").press_sequentially("2 a week")
+    page.get_by_label("We can review").press_sequentially("3 a week")
     save(page, "threshold")
 
 
