@@ -4,11 +4,12 @@ from functools import partial
 from typing import Any
 
 from django.db import transaction
-from django.db.models import PROTECT, F, QuerySet, Value
+from django.db.models import F, QuerySet, Value
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from monitoring import group_settings, names, turns
+from monitoring.engine.episodes import EpisodeKind
 from monitoring.engine.errors import Refusal
 from monitoring.hooks import criticality_changed, retirement_changed, work_added
 from monitoring.models import Asset, AuditEntry, Group, ReadingChunk
@@ -112,8 +113,8 @@ def lock_to_delete(asset: Asset) -> Asset:
     asset = lock(asset)
     if asset.jobs.pending().exists():
         raise Refusal(f"A job on {asset} has not finished. Wait for it or cancel it, then delete the asset.")
-    protecting = (each for each in Asset._meta.related_objects if each.on_delete is PROTECT)
-    if asset.monitor_id or any(each.related_model._default_manager.filter(asset=asset).exists() for each in protecting):
+    # Limit episodes follow from its readings, and go with them.
+    if asset.monitor_id or asset.labels.exists() or asset.episodes.exclude(kind=EpisodeKind.LIMIT).exists():
         raise Refusal(f"{asset} has a monitor or labels, which are never deleted. Retire it instead.")
     return asset
 
@@ -129,6 +130,10 @@ def delete(asset: Asset, author: Author) -> None:
         Asset.objects.filter(pk=asset.pk).update(readings=0, first_reading_at=None, last_reading_at=None)
     turns.delete(ReadingChunk.objects.filter(asset=asset, source__sequence=None), turns.CHUNKS)
     turns.delete(asset.imports.filter(sequence=None), turns.ROWS)
+    if asset.episodes.exists():
+        Asset.objects.filter(pk=asset.pk).update(retired_at=timezone.now())
+        retirement_changed.send(Asset, asset=asset)  # so that other assets stand for the cases that it shares
+        turns.delete(asset.episodes.all(), turns.EPISODES)
     with transaction.atomic():
         lock_to_delete(asset).delete()
         AuditEntry.record(author, "deleted an asset", asset, f"{asset.readings:,} readings")

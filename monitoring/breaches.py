@@ -44,8 +44,8 @@ def thinned(checkpoints: list[Checkpoint]) -> list[Checkpoint]:
 
 
 def describe(asset: Asset, limit: Limit, breach: Breach, until: int) -> Episode:
-    found, signal = episode_of(limit, breach, until), limit.spec.name
-    deviation = Deviation(signal, STATISTIC, 1.0, breach.furthest_at, breach.furthest, *[limit.value] * 3)  # type: ignore[arg-type]
+    found, signal, value = episode_of(limit, breach, until), limit.spec.name, limit.value
+    deviation = Deviation(signal, STATISTIC, 1.0, breach.furthest_at, breach.furthest, value, value, value)
     now = breach.reading if found.ending is Ending.ONGOING else None
     # Measured from the deadband's inner edge, so that two breaches that are both slight are alike.
     amount = limit.excess(breach.furthest) + limit.deadband
@@ -59,7 +59,7 @@ def describe(asset: Asset, limit: Limit, breach: Breach, until: int) -> Episode:
         peak_intensity=found.peak,
         severity=found.severity,
         ending=found.ending,
-        deviations=[asdict(deviation) | {"limit": limit.value, "side": limit.side.value, "now": now}],
+        deviations=[asdict(deviation) | {"limit": value, "side": limit.side.value, "now": now}],
         profile=[list(Departure(signal, STATISTIC, limit.side.sign > 0, CLEAR + 1, amount, breach.furthest))],
     )
 

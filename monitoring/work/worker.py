@@ -93,7 +93,8 @@ def catch_up(asset_id: int) -> bool:
         if asset.monitor:
             advance(asset, asset.monitor, lease)
         else:
-            updates = save_all_but_last_turn(asset, episodes.mute_again(asset, []), lease)
+            muted = episodes.mute_again(asset, []) if asset.rules_sequence > asset.watermark else []
+            updates = save_all_but_last_turn(asset, muted, lease)
             with lease.commit(release=True, **reached(asset)):
                 episodes.save(asset, updates)
                 training.order_if_ready(assets.lock(asset))

@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from monitoring import assets, breaches, codec, groups, limits, maintenance, signals
+from monitoring.engine.errors import Refusal
 from monitoring.engine.frame import Frame
 from monitoring.engine.limits import find_breaches
 from monitoring.engine.times import HOUR, MINUTE, SECOND, moment
@@ -175,6 +176,20 @@ def test_episodes_that_retention_has_left_behind_stay_and_one_that_reaches_past_
     after = [(each.pk, each.start, each.deviations[0]["limit"]) for each in limit(asset, high=85)]
     assert after == [(old.pk, old.start, 80), (long.pk, long.start, 85)]
     assert limit(asset) == [old]
+
+
+def test_a_false_start_can_be_deleted_with_its_episodes_unless_one_is_labelled(untrained, analyst):
+    twin, _ = assets.get_or_create("twin", awaits_person=True)
+    set_limits(twin, "temperature", high=90)
+    for asset in (untrained, twin):
+        send(asset, reading(at(0), temperature=99))
+    [kept], [leading] = standing(untrained), standing(twin)
+    assert triage(kept).case == triage(leading).case and triage(leading).leads
+    assets.delete(twin, None)
+    assert list(Asset.objects.all()) == [untrained] and triage(kept).leads
+    label(kept, analyst, "benign")
+    with pytest.raises(Refusal, match="Retire it instead"):
+        assets.delete(untrained, None)
 
 
 def test_a_live_batch_reads_little_however_old_its_episode_is(untrained, monkeypatch):
