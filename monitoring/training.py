@@ -145,7 +145,7 @@ def fit(asset: Asset, wanted: Order, lease: Lease) -> TrainedModel:
         scored_until=layout.train_until,
     )
     weights = Weights(model=model, calibration=codec.encode(detector.calibration), data=detector.dumps())
-    chunks = scoring.window_chunks(model, windows)
+    chunks = scoring.window_chunks(model, pipeline.unscored(windows))
     with lease.commit(stage="Scoring"):
         model.save()
         weights.save()

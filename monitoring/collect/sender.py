@@ -89,9 +89,7 @@ def _first_request(batches: list[Batch]) -> tuple[list[Batch], bytes, pa.Table]:
     """As many of the batches as the site will read at once, with their lines and their table."""
     lines = b"".join(batch.lines for batch in batches)
     table = readings.to_table(lines)
-    counts = table.group_by("asset").aggregate([("time", "count_distinct"), ("signal_name", "count_distinct")])
-    cells = pc.max(pc.multiply(counts["time_count_distinct"], counts["signal_name_count_distinct"])).as_py()
-    if len(batches) > 1 and (len(counts) > limits.ASSETS or cells > limits.FRAME_CELLS):
+    if len(batches) > 1 and len(table["asset"].unique()) > limits.ASSETS:
         return _first_request(batches[: len(batches) // 2])
     return batches, lines, table
 

@@ -8,7 +8,7 @@ import numpy as np
 from monitoring.engine.frame import Frame
 from monitoring.engine.intensity import intensity
 from monitoring.engine.rules import Rules
-from monitoring.engine.times import BEGINNING, END, Floats, Times
+from monitoring.engine.times import BEGINNING, END, Floats, Times, selection
 from monitoring.engine.windows import WindowState
 
 CHANGE_COLUMNS = ("novelty", "rebase", "trend", "trend_onset")
@@ -36,7 +36,6 @@ class Curve:
         scored = ~np.isnan(score)
         ends, score, novelty = scores.times[scored], score[scored], np.nan_to_num(novelty[scored])
         baseline = Frame(scores.times, {name: column(scores, name) for name in ("rebase", "trend", "trend_onset")})
-        followed = scored & ~np.isnan(trend)
         return cls(
             ends=ends,
             intensity=intensity(ends, score, width, rules.kernel, rules.span),
@@ -45,7 +44,7 @@ class Curve:
             width=width,
             horizon=int(scores.times.max(initial=0)) if horizon is None else horizon,
             stops=scores.times[state == WindowState.STOPPED],
-            baseline=baseline if followed.all() else baseline.take(followed),
+            baseline=baseline.take(selection(scored & ~np.isnan(trend))),
         )
 
     @cached_property

@@ -18,7 +18,7 @@ from monitoring.engine.frame import Frame
 from monitoring.engine.groups import related_groups
 from monitoring.engine.scaling import FAR, standardisation, zero_filled
 from monitoring.engine.standby import Standby, find_standby
-from monitoring.engine.times import Floats, Mask, Times, covered
+from monitoring.engine.times import Floats, Mask, Times, covered, selection
 
 FORMAT = 3
 """Of stored models and their states. One of another format cannot score, and must be trained again."""
@@ -54,17 +54,18 @@ class Model:
         options: Options | None = None,
     ) -> "Model":
         confirmed = covered(windows.ends, labels.confirmed)
-        counts = np.isfinite(windows.values[~confirmed]).sum(axis=0)
+        healthy = selection(~confirmed)
+        counts = np.isfinite(windows.values[healthy]).sum(axis=0)
         learner, seen = untrained(detector, options or {}), compress(windows.features, counts >= MIN_WINDOWS // 6)
         features = tuple(sorted(each for each in seen if learner.takes_drivers or each.signal not in windows.drivers))
         model = cls(detector, learner, features)
         values = windows.values.take(model.columns(windows), axis=1)
-        check_enough(values[~confirmed][:, ~model.among(windows.drivers)], int(confirmed.sum()))
-        groups = related_groups(values[~confirmed], model.among(windows.formulas))
+        check_enough(values[healthy][:, selection(~model.among(windows.drivers))], int(confirmed.sum()))
+        groups = related_groups(values[healthy], model.among(windows.formulas))
         if len(groups) > 1:
             model.features = tuple(features[column] for column in np.concatenate(groups))
             values = windows.values.take(model.columns(windows), axis=1)
-        running = model.learn_standby(values, windows, confirmed)
+        running = selection(model.learn_standby(values, windows, confirmed))
         group_edges = np.cumsum([0, *map(len, groups)])
         training = model.clean(values[running], windows.take(running), group_edges, labels, seed)
         del values
@@ -81,7 +82,8 @@ class Model:
 
     def learn_standby(self, values: Floats, windows: Windows, confirmed: Mask) -> Mask:
         """Returns the windows in which the machine runs. Standby counts only if it leaves enough of them."""
-        standby = find_standby(values[~confirmed], self.features, windows.ends[~confirmed], windows.width)
+        healthy = selection(~confirmed)
+        standby = find_standby(values[healthy], self.features, windows.ends[healthy], windows.width)
         if standby:
             running = ~standby.excused(values, windows.ends, {}) & ~standby.idle(values)
             if (running & ~confirmed).sum() >= 2 * MIN_WINDOWS:

@@ -19,7 +19,7 @@ from monitoring.engine.rules import Rules
 from monitoring.engine.settings import Settings, TrainingSettings
 from monitoring.engine.threads import map_ahead
 from monitoring.engine.thresholds import resolve
-from monitoring.engine.times import Span, covered, iso
+from monitoring.engine.times import Span, covered, iso, selection
 from monitoring.engine.windows import MIN_COVERAGE, WindowState, summarise, usable
 
 SCORE_COLUMNS = ("state", "missing", "score", *CHANGE_COLUMNS)
@@ -50,7 +50,7 @@ def train(
     # A fault may end within a window, or be a single reading. That window is faulty too.
     labels = replace(labels, confirmed=tuple(Span(start, end + layout.width - 1) for start, end in labels.confirmed))
     left_out = [*labels.contested, *(Span(start, end + layout.width - 1) for start, end in maintenance)]
-    fitted = fitted.take(~covered(fitted.ends, left_out))
+    fitted = fitted.take(selection(~covered(fitted.ends, left_out)))
     if len(fitted) < MIN_WINDOWS <= len(windows):
         stopped, whole = ((windows["state"] == state).sum() for state in (WindowState.STOPPED, WindowState.SCORED))
         raise Refusal(
@@ -60,7 +60,7 @@ def train(
         )
     model = Model.fit(fitted, training.detector, labels=labels, seed=training.seed, options=training.options)
     windows["state"][windows["state"] == WindowState.SCORED] = WindowState.TRAINING
-    return layout, model, unscored(windows)
+    return layout, model, windows
 
 
 def unscored(windows: Frame) -> Frame:

@@ -57,6 +57,11 @@ def covered(times: Times, spans: list[Span] | tuple[Span, ...]) -> Mask:
     return mask
 
 
+def selection(mask: Mask) -> slice | Mask:
+    """An index that copies nothing where the mask keeps everything."""
+    return slice(None) if mask.all() else mask
+
+
 def united(spans: Iterable[Span]) -> list[Span]:
     """In order of time, with those that overlap or touch as one."""
     joined: list[Span] = []

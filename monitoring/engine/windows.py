@@ -8,7 +8,7 @@ import numpy as np
 from monitoring.engine.features import Windows
 from monitoring.engine.frame import Frame
 from monitoring.engine.layout import Layout, SignalKind, SignalSpec
-from monitoring.engine.times import END, HOUR, Floats, Mask, Times
+from monitoring.engine.times import END, HOUR, Floats, Mask, Times, selection
 
 MIN_COVERAGE = 0.5  # of a signal's expected readings
 DIED = 3  # readings in a row that a signal lacks at a window's end, while the others went on
@@ -203,8 +203,8 @@ def summarise(readings: dict[str, Frame], layout: Layout, after: int, until: int
 
 
 def usable(windows: Frame, layout: Layout) -> Windows:
-    rows = windows["state"] == WindowState.SCORED
-    values, formulas = windows["values"] if rows.all() else windows["values"][rows], frozenset(layout.made_from)
+    rows = selection(windows["state"] == WindowState.SCORED)
+    values, formulas = windows["values"][rows], frozenset(layout.made_from)
     return Windows(
         windows.times[rows], layout.width, layout.features, values, layout.resolution, layout.drivers, formulas
     )
