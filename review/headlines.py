@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from monitoring.engine.episodes import Ending
 from monitoring.engine.times import micros
 from monitoring.models import Episode, Signal
-from review.wording import amount, local, monthly_change, offset_of, onset_of, reading
+from review.wording import amount, local, monthly_change, offset_of, onset_of, reading, value_of
 
 
 class Verbs(NamedTuple):
@@ -99,7 +99,10 @@ def figures(top: dict[str, Any], signal: Signal, lead: str = ":") -> str:
     """“: 76 °C, expected 61–70”. A switch that stood the wrong way throughout needs no percentages."""
     if top["statistic"] == "on" and abs(top["actual"] - top["expected"]) > 0.9:
         return f", expected {'off' if is_upward(top) else 'on'}"
-    return f"{lead} {', '.join(reading(top, signal.unit))}"
+    value, expected = reading(top, signal.unit)
+    if top.get("since") and is_slight(top):  # a trend is real though one window's range may be wide enough to hold it
+        expected = f"expected about {value_of(top['statistic'], top['expected'])}"
+    return f"{lead} {value}, {expected}"
 
 
 def beginning(episode: Episode, top: dict[str, Any], signal: Signal) -> str:

@@ -92,3 +92,11 @@ def test_a_deviation_that_was_stored_without_its_movement_still_gets_a_true_sent
     deviation |= dict(zip(("actual", "expected", "low", "high"), numbers, strict=True))
     noon = timezone.now().replace(hour=12, minute=0)
     assert headline(Episode(start=noon, end=noon, deviations=[deviation]), {}) == words
+
+
+def test_a_trend_does_not_quote_a_range_that_is_wide_enough_to_hold_it():
+    at = plants.START + 120 * HOUR
+    deviation = {"signal": "oil", "statistic": "mean", "actual": 90, "expected": 80, "low": 69, "high": 91}
+    deviation |= {"at": at, "since": plants.START, "per_day": 0}
+    trend = Episode(asset=Asset(), start=moment(at), end=moment(at), ending="ongoing", deviations=[deviation])
+    assert headline(trend, {}) == "oil has risen 10 since 1 May: last at 90, expected about 80"
