@@ -4,7 +4,9 @@ from dataclasses import replace
 from itertools import zip_longest
 from typing import NamedTuple
 
-from monitoring.engine.episodes import Curve, DetectedEpisode, Ending, Rules
+from monitoring.engine.curve import Curve
+from monitoring.engine.episodes import DetectedEpisode, Ending
+from monitoring.engine.rules import Rules
 from monitoring.engine.times import BEGINNING, END, Span
 from monitoring.models import Monitor
 

@@ -23,7 +23,7 @@ from monitoring.models import Asset, Job, Monitor, TrainedModel, WindowChunk
 from monitoring.models.base import Author, from_json, to_json
 from monitoring.models.jobs import JobQuerySet
 from monitoring.models.monitors import Weights
-from monitoring.storage import imports
+from monitoring.storage import holdings
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,7 @@ def order_if_ready(asset: Asset) -> None:
         return
     settings, until = monitors.settings_of(asset), readiness.training_until(asset)
     if until and not settings.training.train_until:  # a slow feed needs longer to fill as many windows
-        until = max(until, imports.history(asset).nth_time(readiness.LIVE_WINDOWS))
+        until = max(until, holdings.history(asset).nth_time(readiness.LIVE_WINDOWS))
     chosen = Change(training={"train_until": until}).applied_to(settings)
     order(asset, Order(chosen, "First training", matures=settings.training.train_until is None))
 
@@ -132,7 +132,7 @@ def fit(asset: Asset, wanted: Order, lease: Lease) -> TrainedModel:
         scoring.delete_model(abandoned, lease.commit)
     labels = cast(Labels, labels_wanted.send(Asset, asset=asset)[0][1])
     maintenance = [period.span for period in asset.maintenance.all()]
-    layout, detector, windows = pipeline.train(imports.history(asset), training, labels, maintenance)
+    layout, detector, windows = pipeline.train(holdings.history(asset), training, labels, maintenance)
     until = layout.train_until if training.train_until is None else training.train_until
     model = TrainedModel(
         asset=asset,

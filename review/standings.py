@@ -10,7 +10,8 @@ from django.db.models import Func, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
 from monitoring import codec
-from monitoring.engine.episodes import Curve, EpisodeKind
+from monitoring.engine.curve import Curve
+from monitoring.engine.episodes import EpisodeKind
 from monitoring.engine.frame import Frame, merge
 from monitoring.engine.times import DAY, Span, micros
 from monitoring.engine.windows import WindowState

@@ -8,7 +8,7 @@ import numpy as np
 
 from monitoring import configuration, episodes
 from monitoring.changes import Change
-from monitoring.engine.episodes import Rules
+from monitoring.engine.rules import Rules
 from monitoring.engine.times import HOUR
 from monitoring.models import Episode
 from monitoring.readers import Report

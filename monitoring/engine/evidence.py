@@ -11,8 +11,9 @@ from monitoring.engine.episodes import TAIL_SHARE, DetectedEpisode, Ending, Epis
 from monitoring.engine.excerpts import BEFORE
 from monitoring.engine.features import Feature
 from monitoring.engine.frame import Frame
-from monitoring.engine.layout import Layout, SignalKind
+from monitoring.engine.layout import Layout
 from monitoring.engine.movement import Movement, movement, strayed
+from monitoring.engine.specs import SignalKind
 from monitoring.engine.times import BEGINNING, DAY, END, Floats, Mask
 from monitoring.engine.windows import MIN_COVERAGE, WindowState
 

@@ -6,8 +6,9 @@ from typing import Any, Literal
 
 from monitoring.engine.detectors import DEFAULT_DETECTOR
 from monitoring.engine.errors import Refusal
-from monitoring.engine.layout import ROUND_WINDOWS, Running, SignalSpec
+from monitoring.engine.layout import ROUND_WINDOWS, Running
 from monitoring.engine.rules import Rules
+from monitoring.engine.specs import SignalSpec
 
 
 @dataclass(frozen=True)

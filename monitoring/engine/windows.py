@@ -7,7 +7,8 @@ import numpy as np
 
 from monitoring.engine.features import Windows
 from monitoring.engine.frame import Frame
-from monitoring.engine.layout import Layout, SignalKind, SignalSpec
+from monitoring.engine.layout import Layout
+from monitoring.engine.specs import SignalKind, SignalSpec
 from monitoring.engine.times import END, HOUR, Floats, Mask, Times, selection
 
 MIN_COVERAGE = 0.5  # of a signal's expected readings

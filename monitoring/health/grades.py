@@ -14,8 +14,9 @@ from monitoring.engine import strays
 from monitoring.engine.errors import Refusal
 from monitoring.engine.frame import Frame, merge
 from monitoring.engine.history import History
-from monitoring.engine.layout import Layout, SignalKind, SignalSpec, plan
+from monitoring.engine.layout import Layout, plan
 from monitoring.engine.quality import Habits, Run, habits_of, repeats, stuck_runs
+from monitoring.engine.specs import SignalKind, SignalSpec
 from monitoring.engine.suggestions import Influence, LevelMeans, Stops, influences, likely_stops
 from monitoring.engine.times import Floats, Span, Times
 from monitoring.engine.windows import MIN_COVERAGE, WindowState, summarise

@@ -8,7 +8,8 @@ from enum import StrEnum
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from monitoring.engine import layout, strays
+from monitoring.engine import strays
+from monitoring.engine.specs import SignalKind
 from monitoring.models import Asset, Job, Signal, SignalProblem
 from monitoring.models.base import MAX_ATTEMPTS
 
@@ -88,7 +89,7 @@ def of_workers(assets: QuerySet[Asset], now: datetime) -> Iterable[Problem]:
 
 
 def of_signals(assets: QuerySet[Asset]) -> Iterator[Problem]:
-    rows = SignalProblem.objects.filter(signal__asset__in=assets).exclude(signal__kind=layout.SignalKind.IGNORED)
+    rows = SignalProblem.objects.filter(signal__asset__in=assets).exclude(signal__kind=SignalKind.IGNORED)
     for row in rows.select_related("signal__asset"):
         yield Problem(row.signal.asset, ProblemKind(row.kind), row.since, row.signal, row.value)
 

@@ -8,8 +8,9 @@ from django.db import transaction
 from django.dispatch import receiver
 
 from monitoring.engine.frame import Frame, merge
-from monitoring.engine.layout import Layout, SignalKind, SignalSpec
+from monitoring.engine.layout import Layout
 from monitoring.engine.quality import Habits, habits_of, stuck_runs
+from monitoring.engine.specs import SignalKind, SignalSpec
 from monitoring.engine.times import micros, moment
 from monitoring.health.problems import ProblemKind
 from monitoring.hooks import caught_up

@@ -7,11 +7,11 @@ from django.utils import timezone
 
 from monitoring import codec
 from monitoring.engine.cleaning import LeftOut
-from monitoring.engine.curve import SUSTAINED_REACH
-from monitoring.engine.episodes import Curve, Rules
+from monitoring.engine.curve import SUSTAINED_REACH, Curve
 from monitoring.engine.frame import Frame
 from monitoring.engine.layout import Layout
 from monitoring.engine.model import FORMAT
+from monitoring.engine.rules import Rules
 from monitoring.engine.settings import Settings, Target, TrainingSettings
 from monitoring.engine.times import BEGINNING, END
 from monitoring.models.assets import Asset

@@ -12,8 +12,10 @@ from django.utils import timezone
 from monitoring import episodes, monitors, tenures
 from monitoring.changes import Change
 from monitoring.engine import evaluation, thresholds
-from monitoring.engine.episodes import Curve, DetectedEpisode, Rules, find_episodes
+from monitoring.engine.curve import Curve
+from monitoring.engine.episodes import DetectedEpisode, find_episodes
 from monitoring.engine.frame import Frame, merge
+from monitoring.engine.rules import Rules
 from monitoring.engine.times import BEGINNING, DAY, END, Span, moment, united
 from monitoring.models import Asset, Monitor, Signal
 from monitoring.muting import Muting

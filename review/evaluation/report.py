@@ -9,8 +9,9 @@ import numpy as np
 
 from monitoring import tenures
 from monitoring.engine import evaluation
-from monitoring.engine.episodes import DetectedEpisode, Rules
+from monitoring.engine.episodes import DetectedEpisode
 from monitoring.engine.frame import Frame
+from monitoring.engine.rules import Rules
 from monitoring.engine.times import END, SECOND, Span, iso, micros
 from monitoring.engine.windows import MIN_COVERAGE, WindowState
 from monitoring.models import Monitor

@@ -8,7 +8,7 @@ import pyarrow as pa
 from monitoring import tenures
 from monitoring.engine.times import Span
 from monitoring.models import Asset
-from monitoring.storage import imports
+from monitoring.storage import holdings
 from review.export.tables import REAL, STATES, TEXT, TIME, WHOLE, Table, intensity_at
 
 SCORES = pa.schema(
@@ -32,7 +32,7 @@ def readings(asset: Asset, span: Span) -> Table:
     schema = pa.schema({time: TIME} | dict.fromkeys(names, REAL))
 
     def batches() -> Iterator[pa.RecordBatch]:
-        for stride in imports.history(asset, *span).frames(*span):
+        for stride in holdings.history(asset, *span).frames(*span):
             for frame in stride.tables():
                 blank = np.full(len(frame), np.nan)
                 columns = (frame.columns.get(name, blank) for name in names)

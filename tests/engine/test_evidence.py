@@ -6,7 +6,8 @@ from monitoring.engine.evidence import explain
 from monitoring.engine.excerpts import BEFORE
 from monitoring.engine.features import Feature
 from monitoring.engine.frame import Frame
-from monitoring.engine.layout import Layout, SignalKind, SignalSpec
+from monitoring.engine.layout import Layout
+from monitoring.engine.specs import SignalKind, SignalSpec
 from monitoring.engine.times import MINUTE
 from tests.engine.machines import SIGNALS, changed, later, machine, trained
 

@@ -7,8 +7,9 @@ from monitoring.demo.compressor import compressor
 from monitoring.engine.errors import Refusal
 from monitoring.engine.frame import Frame
 from monitoring.engine.history import History
-from monitoring.engine.layout import Running, SignalKind, plan
+from monitoring.engine.layout import Running, plan
 from monitoring.engine.settings import TrainingSettings
+from monitoring.engine.specs import SignalKind
 from monitoring.engine.suggestions import Influence, likely_drivers
 from monitoring.engine.times import DAY, HOUR, MINUTE
 from monitoring.health.grades import assess

@@ -15,7 +15,7 @@ from monitoring.engine.times import HOUR, MINUTE, SECOND, moment
 from monitoring.models import Asset, Group, Import, LimitCheck
 from monitoring.models.base import MAX_ATTEMPTS
 from monitoring.readers import Report
-from monitoring.storage import imports, retention, withdrawals
+from monitoring.storage import holdings, imports, retention, withdrawals
 from monitoring.work import worker
 from sentinel import housekeeping
 from tests import plants
@@ -49,7 +49,7 @@ def add_file(asset, frame):
 
 
 def as_in_one_pass(asset):
-    history = imports.history(asset)
+    history = holdings.history(asset)
     found = find_breaches(history, limits.of(asset)) if history.pieces else []
     return sorted((each.name, episode) for each, episode in found)
 

@@ -14,7 +14,7 @@ from monitoring.engine.times import BEGINNING, END, HOUR, SECOND, Span
 from monitoring.models import ReadingChunk
 from monitoring.models.base import to_json
 from monitoring.readers import ReadOptions, Report, read_payload
-from monitoring.storage import imports
+from monitoring.storage import holdings, imports
 from monitoring.storage.corrections import Correction
 from monitoring.work import jobs, worker
 from review.export import series
@@ -50,7 +50,7 @@ def feed(asset, table):
 
 
 def held(asset):
-    return imports.history(asset).between(BEGINNING, END).to_pandas()[TABLE.columns]
+    return holdings.history(asset).between(BEGINNING, END).to_pandas()[TABLE.columns]
 
 
 @pytest.fixture

@@ -11,12 +11,13 @@ from monitoring.engine.frame import Frame
 from monitoring.engine.times import DAY, HOUR, MINUTE, Span, moment
 from monitoring.models.base import to_json
 from monitoring.readers import ReadOptions, Report
-from monitoring.storage import imports, withdrawals
+from monitoring.storage import holdings, imports, withdrawals
 from monitoring.storage.corrections import Correction
 from monitoring.work import jobs, worker
 from review import labels
 from review.export import tables
 from review.models import Label, Triage
+from review.shown import ShownEpisode
 from tests import plants
 from tests.desk import hours, label, ranked, send
 
@@ -90,7 +91,7 @@ def test_labels_move_with_a_file_whose_zone_is_corrected(load, labelled, way):
     assert {(each.note, each.work_order) for each in Label.objects.current()} == {("Leak", "WO-7")}
     assert not Triage.objects.to_review().exists() and not Label.objects.set_aside().exists()
     assert list(Label.objects.order_by("pk").values()[:3]) == rows
-    assert asset.readings == imports.history(asset).count() <= len(READINGS)
+    assert asset.readings == holdings.history(asset).count() <= len(READINGS)
 
 
 def test_each_label_moves_by_the_offset_that_its_own_date_has(load, analyst):
@@ -164,7 +165,7 @@ def test_withdrawing_a_signal_sets_aside_only_the_labels_that_it_led(fed):
 
 def test_a_label_keeps_the_part_whose_readings_stay_and_hides_no_later_verdict(fed, analyst):
     first = Label.objects.order_by("start").first()
-    shown = labels.ShownEpisode.of(first.episode)._replace(start=hour(60.25), end=hour(60.5))
+    shown = ShownEpisode.of(first.episode)._replace(start=hour(60.25), end=hour(60.5))
     labels.record([shown], analyst, "benign")
     correct(fed, start=hour(61) + MINUTE, end=hour(70))
     rows = [(row["start"], row["end"], row["label"]) for row in tables.label_rows(fed)][:3]

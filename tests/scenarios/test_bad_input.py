@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from monitoring.engine.episodes import Curve, Rules
+from monitoring.engine.curve import Curve
 from monitoring.engine.evaluation import evaluate
 from monitoring.engine.frame import Frame, merge
+from monitoring.engine.rules import Rules
 from monitoring.engine.times import DAY, HOUR, MINUTE, Span
 from tests import plants
 

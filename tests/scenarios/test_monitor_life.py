@@ -14,12 +14,12 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
 from monitoring import limits
-from monitoring.engine.episodes import Rules
 from monitoring.engine.limits import find_breaches
+from monitoring.engine.rules import Rules
 from monitoring.engine.times import DAY, HOUR, micros, moment
 from monitoring.models import Group, Import
 from monitoring.readers import Report
-from monitoring.storage import imports, retention
+from monitoring.storage import holdings, imports, retention
 from monitoring.work import jobs, worker
 from review.cases.likeness import Shape
 from review.cases.precedents import shape_of
@@ -335,14 +335,14 @@ class MonitorLife(RuleBasedStateMachine):
             if episode.ending == "ongoing":
                 assert episode.monitor.model_id == self.asset.monitor.model_id
             if not self.asset.pruned_until or episode.start > self.asset.pruned_until:
-                assert len(imports.history(self.asset).between(micros(episode.start), micros(episode.end)))
+                assert len(holdings.history(self.asset).between(micros(episode.start), micros(episode.end)))
 
     def every_passed_limit_is_raised_and_none_is_held_back(self, standing):
         """Those from before the retention period stay as they were."""
         raised = [episode for episode in standing if episode.kind == "limit"]
         assert {episode.triage.state for episode in raised} <= {"open", "reviewed", "muted"}
         found = [
-            (limit.name, each) for limit, each in find_breaches(imports.history(self.asset), limits.of(self.asset))
+            (limit.name, each) for limit, each in find_breaches(holdings.history(self.asset), limits.of(self.asset))
         ]
         kept = micros(self.asset.pruned_until) + DAY if self.asset.pruned_until else 0
         stored = [(episode.source, episode.detected) for episode in raised]

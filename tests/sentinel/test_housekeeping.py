@@ -12,7 +12,7 @@ from monitoring.engine.pipeline import backtest
 from monitoring.engine.times import END, HOUR, micros, moment
 from monitoring.models import Import, ReadingChunk, TrainedModel
 from monitoring.readers import Report
-from monitoring.storage import imports, retention, withdrawals
+from monitoring.storage import holdings, imports, retention, withdrawals
 from monitoring.work import worker
 from review import labels
 from review.shown import ShownEpisode
@@ -49,7 +49,7 @@ def pruned(db, analyst, settings):
 
 
 def test_retention_keeps_only_the_readings_around_labels_and_those_that_scoring_may_need(pruned):
-    kept = imports.history(pruned).between(0, END)
+    kept = holdings.history(pruned).between(0, END)
     for frame in (hours(57, 66), hours(77, 84), hours(100, 110)):
         assert np.array_equal(kept.between(frame.times[0] - 1, frame.times[-1])["pressure"], frame["pressure"])
     assert not len(kept.between(0, plants.START + 55 * HOUR))
@@ -99,7 +99,7 @@ def test_records_of_merged_batches_and_abandoned_imports_go_and_no_reading_does(
     Import.objects.update(created_at=timezone.now() - timedelta(days=3))
     housekeeping.tidy()
     assert asset.imports.count() < before - 10 and not asset.imports.filter(sequence=None)
-    assert imports.history(asset).count() == asset.readings == 120 * 60
+    assert holdings.history(asset).count() == asset.readings == 120 * 60
 
 
 def test_an_asset_that_cannot_be_tidied_holds_up_no_other(db, settings, caplog):

@@ -11,12 +11,12 @@ from monitoring.engine.constants import TREND_CLOSES, TREND_OPENS
 from monitoring.engine.episodes import EpisodeKind
 from monitoring.engine.evidence import DARKEST, NEAR
 from monitoring.engine.frame import Frame
-from monitoring.engine.layout import SignalKind, SignalSpec
+from monitoring.engine.specs import SignalKind, SignalSpec
 from monitoring.engine.times import Span, micros
 from monitoring.engine.windows import WindowState
 from monitoring.models import Asset, Episode, Monitor
 from monitoring.signals import named
-from monitoring.storage import imports
+from monitoring.storage import holdings
 from sentinel.pages.charts import marks
 from sentinel.pages.charts.expectation import COLUMNS, UNSEEN, Steps, means_of, step_for
 from sentinel.pages.charts.lanes import MOST_LANES, Lane, of_episode
@@ -99,7 +99,7 @@ class Figure:
         gaps = {name: max(int(2.5 * (spec.cadence or 0)), spec.hold or 0) for name, spec in self.specs.items()}
         reach = max(gaps.values(), default=0)
         after, until = self.span.start - reach - 1, self.span.end + reach
-        history = imports.history(self.asset, after, until, list(self.specs))
+        history = holdings.history(self.asset, after, until, list(self.specs))
         if not self.lanes or (sum(piece.cells for piece in history.pieces) > QUICK_CELLS and not at_any_cost):
             return []
         thinners = {name: Thinner(self.span, self.points, gap or None) for name, gap in gaps.items()}

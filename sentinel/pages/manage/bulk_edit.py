@@ -15,7 +15,7 @@ from monitoring import assets, configuration, monitors, signals
 from monitoring.changes import Change
 from monitoring.configuration import Outcome
 from monitoring.engine.detectors import DETECTORS
-from monitoring.engine.episodes import Rules
+from monitoring.engine.rules import Rules
 from monitoring.engine.settings import Target, TrainingSettings
 from monitoring.engine.times import micros
 from monitoring.models import Asset, Group

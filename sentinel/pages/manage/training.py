@@ -11,12 +11,13 @@ from monitoring import configuration, readiness, training
 from monitoring.changes import Change
 from monitoring.engine import drift, strays
 from monitoring.engine.errors import Refusal
-from monitoring.engine.layout import SignalKind, default_train_until
+from monitoring.engine.layout import default_train_until
 from monitoring.engine.settings import Settings, TrainingSettings
+from monitoring.engine.specs import SignalKind
 from monitoring.engine.times import BEGINNING, END, micros
 from monitoring.health.grades import assessment_of
 from monitoring.models import Asset, TrainedModel
-from monitoring.storage import imports
+from monitoring.storage import holdings
 from review import faults
 from sentinel.pages.base import Request, asset_or_404, may_administer, posted, status
 from sentinel.pages.charts.figure import milliseconds
@@ -58,7 +59,7 @@ def first_charted(asset: Asset) -> list[str]:
 @may_administer
 def choose(request: Request, slug: str) -> HttpResponse:
     asset = asset_or_404(slug)
-    history = imports.history(asset)
+    history = holdings.history(asset)
     if not history.pieces or (not asset.monitor and asset.jobs.pending().exists()):
         return redirect("manage-asset", slug)
     form = TrainingForm(posted(request), asset, offered(asset, "recent" in request.GET))
@@ -90,5 +91,5 @@ def series(request: Request, slug: str) -> HttpResponse:
     signal = get_object_or_404(asset.signals, name=request.GET.get("signal", ""))
     first, last = asset.first_reading_at, asset.last_reading_at
     after, until = (micros(first) - 1, micros(last)) if first and last else (BEGINNING, END)
-    thinned = thin_history(imports.history(asset, signals=[signal.name]), signal.name, after, until, points=1500)
+    thinned = thin_history(holdings.history(asset, signals=[signal.name]), signal.name, after, until, points=1500)
     return JsonResponse(thinned | {"unit": signal.unit})

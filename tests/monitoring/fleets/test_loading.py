@@ -11,6 +11,7 @@ from monitoring.models import Asset, Group, Import, ReadingChunk
 from monitoring.readers import ReadOptions
 from monitoring.storage import imports, withdrawals
 from review import labels
+from review.shown import ShownEpisode
 from tests import fleets, plants
 
 pytestmark = pytest.mark.django_db
@@ -43,7 +44,7 @@ def test_the_same_file_again_changes_nothing_and_a_longer_one_adds_only_its_end(
     load(fleets.table("a", hours=70), change=change)
     fleets.finish_all()
     labelled = Asset.objects.get().episodes.earliest("start")
-    labels.record([labels.ShownEpisode.of(labelled)], analyst, "confirmed")
+    labels.record([ShownEpisode.of(labelled)], analyst, "confirmed")
     assert not load(fleets.table("a", hours=70), change=change)["a"].stored
     assert load(fleets.table("a"), change=change)["a"].stored == 26 * 60
     fleets.finish_all()

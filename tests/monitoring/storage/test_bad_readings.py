@@ -10,7 +10,7 @@ from monitoring.engine.frame import Frame, merge
 from monitoring.engine.times import DAY, HOUR, MINUTE, Span, micros, moment
 from monitoring.health import grades, problems
 from monitoring.readers import Report
-from monitoring.storage import imports, withdrawals
+from monitoring.storage import holdings, imports, withdrawals
 from monitoring.text import storable
 from tests import plants
 from tests.desk import hours, ranked, send
@@ -73,7 +73,7 @@ def test_a_batch_that_repeats_an_old_reading_reads_and_rescores_no_history(monke
 def test_a_fed_reading_that_repeats_a_files_outlives_that_file(asset):
     send(asset, hours(plants.readings(), 90))
     withdrawals.withdraw(asset.imports.get(live=False), None)
-    assert imports.history(asset).count() == 6 * 60
+    assert holdings.history(asset).count() == 6 * 60
 
 
 def test_an_event_that_ends_in_the_future_is_refused_and_one_of_today_is_not(asset):

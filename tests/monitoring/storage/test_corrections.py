@@ -11,7 +11,7 @@ from monitoring.engine.times import BEGINNING, END, HOUR, micros, moment
 from monitoring.health import problems
 from monitoring.models import AuditEntry, Import, ReadingChunk
 from monitoring.readers import Report
-from monitoring.storage import imports, retention, withdrawals
+from monitoring.storage import holdings, imports, retention, withdrawals
 from monitoring.work import jobs, worker
 from tests import plants
 from tests.desk import hours, ranked, send
@@ -25,7 +25,7 @@ def at(hour):
 
 
 def held(asset):
-    return imports.history(asset).between(BEGINNING, END).to_pandas()
+    return holdings.history(asset).between(BEGINNING, END).to_pandas()
 
 
 @pytest.fixture
@@ -138,7 +138,7 @@ def test_a_withdrawal_deletes_a_few_chunks_at_a_time_after_it_counts(db, monkeyp
         result = execute(sql, params, many, context)
         if sql.startswith('DELETE FROM "monitoring_readingchunk"'):
             deleted = context["cursor"].rowcount
-            deletions.append((deleted, len(connection.savepoint_ids), len(imports.history(asset).pieces)))
+            deletions.append((deleted, len(connection.savepoint_ids), len(holdings.history(asset).pieces)))
         return result
 
     with connection.execute_wrapper(watch):

@@ -9,7 +9,7 @@ from monitoring.engine.frame import Frame
 from monitoring.engine.times import BEGINNING, END, HOUR
 from monitoring.models import Import, ReadingChunk
 from monitoring.readers import ReadOptions, Report
-from monitoring.storage import imports, withdrawals
+from monitoring.storage import holdings, imports, withdrawals
 from monitoring.work import worker
 from tests import plants
 
@@ -37,7 +37,7 @@ def csv(header="bar", **values):
 
 
 def held(asset):
-    return {name: column.tolist() for name, column in imports.history(asset).between(BEGINNING, END).columns.items()}
+    return {name: column.tolist() for name, column in holdings.history(asset).between(BEGINNING, END).columns.items()}
 
 
 def test_overlapping_files_make_one_history_in_which_the_later_wins(pump, store):

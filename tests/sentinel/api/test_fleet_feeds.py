@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from monitoring.engine.times import iso
 from monitoring.models import Asset
-from monitoring.storage import feeds, imports
+from monitoring.storage import feeds, holdings
 
 AT, SECONDS = "2024-05-01T00:00:00Z", 1714521600
 CSV = f"time,asset,pressure\n{AT},pump-1,8.1\n{AT},pump-2,7.5\n"
@@ -45,7 +45,7 @@ def stored():
     return {
         asset.slug: {
             name: dict(zip(map(iso, times), values, strict=True))
-            for name, times, values in imports.history(asset).signals(0, 2**62)
+            for name, times, values in holdings.history(asset).signals(0, 2**62)
         }
         for asset in Asset.objects.all()
     }

@@ -8,7 +8,8 @@ import numpy as np
 
 from monitoring.engine.features import Feature
 from monitoring.engine.history import History
-from monitoring.engine.layout import Layout, SignalSpec
+from monitoring.engine.layout import Layout
+from monitoring.engine.specs import SignalSpec
 from monitoring.engine.times import Floats, Span, Times, united
 from monitoring.engine.windows import summarise
 from monitoring.models import Asset, TrainedModel

@@ -7,7 +7,8 @@ import numpy as np
 from monitoring import episodes, signals
 from monitoring.engine.episodes import EpisodeKind
 from monitoring.engine.frame import Frame, merge
-from monitoring.engine.layout import Layout, SignalKind
+from monitoring.engine.layout import Layout
+from monitoring.engine.specs import SignalKind
 from monitoring.engine.times import Floats, Span, covered, micros, moment
 from monitoring.engine.windows import WindowState
 from monitoring.models import Signal, TrainedModel

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from django.db.models import QuerySet
 
-from monitoring.engine.layout import SignalKind
+from monitoring.engine.specs import SignalKind
 from monitoring.engine.times import moment
 from monitoring.models import Episode, Signal
 from review.wording import local

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from monitoring.engine.episodes import EpisodeKind
 from monitoring.engine.features import LEVELS, Feature
-from monitoring.engine.layout import SignalKind, SignalSpec
+from monitoring.engine.specs import SignalKind, SignalSpec
 from monitoring.engine.times import DAY, Span, micros
 from monitoring.models import Episode, Monitor, Signal
 from review.wording import number, value_of
