@@ -215,7 +215,7 @@ class Queue:
         ids = self.beyond(self.wanted.after, PAGE + 1)
         alike = Triage.objects.filter(
             state=Triage.State.REVIEWED, asset=OuterRef("asset"), top_signal=OuterRef("triage__top_signal")
-        )
+        ).filter(episode__kind=OuterRef("kind"))
         last_time = alike.exclude(pk=OuterRef("pk")).order_by("-start").values("verdict")[:1]
         episodes = Episode.objects.select_related("triage__assignee")
         episodes = episodes.prefetch_related("asset__monitor__model", "monitor")

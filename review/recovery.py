@@ -34,20 +34,24 @@ def windows_since(asset: Asset, repaired_at: int) -> Frame:
         return Frame()
     model = asset.monitor.model
     after = max(repaired_at, model.scored_until - max(DAY, 4 * LEAST_WINDOWS * model.layout.width))
-    windows = model.windows(after, model.scored_until, ["state", "values"])
+    windows = model.windows(after, model.scored_until, ["state", "values", "expected", "offsets"])
     return windows.take(windows["state"] == WindowState.SCORED) if len(windows) else windows
 
 
 def of_signal(asset: Asset, signal: Signal, deviation: dict[str, Any], windows: Frame) -> Recovery:
-    """Back means nearer to what was expected then than to the fault. What is expected now may have followed it."""
+    """Back means nearer to what is expected than to the fault's departure from it.
+
+    While the signal trends, what is expected has followed it, so what was expected in the fault stands in.
+    """
     features = asset.monitor.model.layout.features if asset.monitor else ()
     if len(windows) and (feature := Feature(signal.name, deviation["statistic"])) in features:
-        values = windows["values"][:, features.index(feature)]
-        if len(values := values[np.isfinite(values)]) >= LEAST_WINDOWS:
-            now = float(np.median(values))
-            return Recovery(
-                asset, signal, deviation, now, abs(now - deviation["expected"]) < abs(now - deviation["actual"])
-            )
+        column = features.index(feature)
+        own = windows.take(np.isfinite(windows["values"][:, column]))
+        if len(own) >= LEAST_WINDOWS:
+            values, trending = own["values"][:, column], "offsets" in own.columns and own["offsets"][:, column].any()
+            departure = np.median(values - (deviation["expected"] if trending else own["expected"][:, column]))
+            back = abs(departure) < abs(departure - (deviation["actual"] - deviation["expected"]))
+            return Recovery(asset, signal, deviation, float(np.median(values)), bool(back))
     return Recovery(asset, signal, deviation, None, False)
 
 

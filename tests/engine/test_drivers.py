@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from benchmarks.detection.chiller import chiller
+from monitoring.demo.compressor import SimulatedFault, compressor, with_ambient_temperature
 from monitoring.engine import pipeline
 from monitoring.engine.episodes import EpisodeKind, of_kind
 from monitoring.engine.errors import Refusal
@@ -85,3 +86,11 @@ def test_a_formula_neither_hides_a_fault_in_its_input_nor_moves_the_blame():
     plain, result = scan(table), scan(table, (SignalSpec("lift", formula="discharge_pressure - suction_pressure"),))
     assert result.top_signals(raised(result, 40))[0] == "suction_pressure"
     assert raised(result, 40).peak == pytest.approx(raised(plain, 40).peak, rel=0.1)
+
+
+def test_a_signal_at_its_usual_level_is_not_blamed_for_what_a_wild_neighbour_implies():
+    surge = SimulatedFault("demand surge", at(4.2), at(4.25))
+    readings = with_ambient_temperature(compressor(at(0), at(4.5), 0, [surge]), 0)
+    training = TrainingSettings(train_until=at(4), signals=(SignalSpec("ambient_temperature", SignalKind.DRIVER),))
+    result = pipeline.backtest(History.of(readings), Settings(training))
+    assert "low_pressure" in blamed(result) and "oil_temperature" not in blamed(result)

@@ -8,6 +8,7 @@ from monitoring.engine.times import Floats
 
 FORECAST, RELATION, LEVEL, ROUGHNESS = map(int, Residual)
 BROKEN = 4.0  # standard errors, beyond which a relation no longer holds
+SEEN_SHARE = 2 / 3  # of the range of a level, which training reached
 
 
 @compiled
@@ -17,15 +18,20 @@ def describe(
     """Deviations, expected values and tolerances. `room` is each departure's tolerance.
 
     A faulty signal spoils its neighbours' relations and forecasts. Its own relation is the most broken, in standard
-    errors, so the others' count for little, and their ranges come from their own levels.
+    errors, so the others' count for little, and their ranges come from their own levels. But one that stands at a usual
+    level is not the culprit if another is far out, and they imply a level for it that training never saw.
     """
     deviations, expected, tolerance = np.empty(values.shape), np.empty(values.shape), np.empty(values.shape)
     squares = np.empty(values.shape[1])
     for t in range(values.shape[0]):
-        worst = 0.0
+        worst, levels_out = 0.0, 0
+        for j in range(values.shape[1]):
+            levels_out += abs(departures[LEVEL, t, j]) > room[LEVEL, t, j] and relation_error[j] < np.inf
         for j in range(values.shape[1]):
             square = (departures[RELATION, t, j] / relation_error[j]) ** 2
-            squares[j] = 0.0 if np.isnan(square) else square
+            by_level, seen = departures[LEVEL, t, j], SEEN_SHARE * room[LEVEL, t, j]
+            misled = levels_out > 0 and abs(by_level) <= seen < abs(by_level - departures[RELATION, t, j])
+            squares[j] = 0.0 if np.isnan(square) or misled else square
             worst = max(worst, squares[j])
         for j in range(values.shape[1]):
             # Twice the log-likelihood that is lost by blaming this feature instead of the likeliest.
