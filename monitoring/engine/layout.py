@@ -13,8 +13,7 @@ from monitoring.engine.derivation import Derivation
 from monitoring.engine.errors import Refusal
 from monitoring.engine.features import Feature
 from monitoring.engine.history import History
-from monitoring.engine.specs import SignalKind as SignalKind
-from monitoring.engine.specs import SignalSpec as SignalSpec
+from monitoring.engine.specs import SignalKind, SignalSpec
 from monitoring.engine.survey import Survey
 from monitoring.engine.times import DAY, HOUR, MINUTE, SECOND, format_duration, iso, parse_duration
 

@@ -23,7 +23,6 @@ from monitoring.models import Asset, AuditEntry, Import, ReadingChunk, Signal
 from monitoring.models.base import Author, from_json, to_json
 from monitoring.readers import ReadOptions, Report, limits, read_file
 from monitoring.storage import digests, holdings, repeats, withdrawals
-from monitoring.storage.holdings import history as history
 from monitoring.storage.traces import Arrival
 from monitoring.text import storable
 from monitoring.turns import Transaction
