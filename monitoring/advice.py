@@ -7,7 +7,7 @@ from django.db import transaction
 from monitoring import configuration, group_settings, signals, training
 from monitoring.changes import Change
 from monitoring.declarations import Edits
-from monitoring.engine.layout import Running
+from monitoring.engine.running import Running
 from monitoring.engine.specs import SignalKind
 from monitoring.engine.suggestions import DriverSuggestion, Stops, likely_drivers
 from monitoring.health.extents import Discarded

@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 
 from monitoring.engine import formulas
 from monitoring.engine.errors import Refusal
-from monitoring.engine.layout import Running
 from monitoring.engine.limits import Limit, limits_of
+from monitoring.engine.running import Running
 from monitoring.engine.specs import SignalKind, SignalSpec
 from monitoring.engine.times import format_duration, micros
 

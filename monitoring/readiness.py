@@ -5,8 +5,8 @@ from datetime import timedelta
 from django.utils import timezone
 
 from monitoring import monitors
-from monitoring.engine.layout import DEFAULT_TRAINING
 from monitoring.engine.model import MIN_WINDOWS
+from monitoring.engine.planning import DEFAULT_TRAINING
 from monitoring.engine.times import DAY, micros, moment
 from monitoring.models import Asset
 

@@ -6,7 +6,7 @@ from monitoring import assets, episodes, training
 from monitoring.changes import Change
 from monitoring.engine.episodes import Ending, EpisodeKind
 from monitoring.engine.errors import Refusal
-from monitoring.engine.layout import DEFAULT_TRAINING
+from monitoring.engine.planning import DEFAULT_TRAINING
 from monitoring.engine.rules import Rules
 from monitoring.engine.times import DAY, micros
 from monitoring.models import Asset, Monitor

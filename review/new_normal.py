@@ -12,8 +12,8 @@ from monitoring.changes import Change
 from monitoring.engine.errors import Refusal
 from monitoring.engine.features import Feature
 from monitoring.engine.frame import Frame
-from monitoring.engine.layout import DEFAULT_TRAINING
 from monitoring.engine.model import MIN_WINDOWS
+from monitoring.engine.planning import DEFAULT_TRAINING
 from monitoring.engine.times import DAY, Span, covered
 from monitoring.engine.windows import WindowState
 from monitoring.hooks import caught_up

@@ -12,12 +12,12 @@ State: TypeAlias = dict[str, NDArray[Any]]
 """All that a detector remembers of earlier windows. Plain arrays, so that it can be stored."""
 
 
-LEVELS = ("mean", "on", "rate")  # every judged signal but an angle has one of these
-"""The statistics that say where a signal stands."""
+LEVELS = ("mean", "on", "rate")
+"""The statistics that say where a signal stands. Every judged signal but an angle has one."""
 
 
 class Feature(NamedTuple):
-    """One statistic of one signal. `layout.statistics` says which each kind of signal has."""
+    """One statistic of one signal. `planning.statistics` says which each kind of signal has."""
 
     signal: str
     statistic: str

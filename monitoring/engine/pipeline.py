@@ -13,8 +13,9 @@ from monitoring.engine.evidence import heat, top_features, true_ending
 from monitoring.engine.features import NO_LABELS, Labels, State
 from monitoring.engine.frame import Frame, merge
 from monitoring.engine.history import History
-from monitoring.engine.layout import Layout, plan
+from monitoring.engine.layout import Layout
 from monitoring.engine.model import MIN_WINDOWS, Model
+from monitoring.engine.planning import plan
 from monitoring.engine.rules import Rules
 from monitoring.engine.settings import Settings, TrainingSettings
 from monitoring.engine.threads import map_ahead

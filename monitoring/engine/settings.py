@@ -6,9 +6,16 @@ from typing import Any, Literal
 
 from monitoring.engine.detectors import DEFAULT_DETECTOR
 from monitoring.engine.errors import Refusal
-from monitoring.engine.layout import ROUND_WINDOWS, Running
 from monitoring.engine.rules import Rules
+from monitoring.engine.running import Running
 from monitoring.engine.specs import SignalSpec
+from monitoring.engine.times import HOUR, MINUTE, SECOND
+
+ROUND_WINDOWS = [
+    *(SECOND // parts for parts in (100, 10)),
+    *(count * unit for unit in (SECOND, MINUTE) for count in (1, 2, 5, 10, 15, 30)),
+    *(count * HOUR for count in (1, 2, 3, 6, 12, 24, 168)),
+]
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,10 @@ import numpy as np
 from monitoring.engine.clock import run_starts
 from monitoring.engine.features import LEVELS
 from monitoring.engine.frame import Frame
-from monitoring.engine.layout import ROUND_WINDOWS, Layout, Running
+from monitoring.engine.layout import Layout
+from monitoring.engine.running import Running
 from monitoring.engine.scaling import quantile
+from monitoring.engine.settings import ROUND_WINDOWS
 from monitoring.engine.times import BEGINNING, DAY, HOUR, MINUTE, Floats, Mask, Span, Times
 
 MOST_ROWS = 4_000

@@ -16,7 +16,7 @@ from django.db.models.functions import Cast
 
 from monitoring import leases, readiness
 from monitoring.engine.cleaning import LeftOut
-from monitoring.engine.layout import WANTED_ROWS
+from monitoring.engine.planning import WANTED_ROWS
 from monitoring.engine.times import DAY, Span, micros
 from monitoring.health import problems
 from monitoring.health.problems import Problem, ProblemKind

@@ -14,7 +14,8 @@ from monitoring.engine import strays
 from monitoring.engine.errors import Refusal
 from monitoring.engine.frame import Frame, merge
 from monitoring.engine.history import History
-from monitoring.engine.layout import Layout, plan
+from monitoring.engine.layout import Layout
+from monitoring.engine.planning import plan
 from monitoring.engine.quality import Habits, Run, habits_of, repeats, stuck_runs
 from monitoring.engine.specs import SignalKind, SignalSpec
 from monitoring.engine.suggestions import Influence, LevelMeans, Stops, influences, likely_stops

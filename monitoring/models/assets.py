@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from monitoring.declarations import SETTINGS, Declaration
 from monitoring.engine.errors import Refusal
-from monitoring.engine.layout import DEFAULT_WINDOW
+from monitoring.engine.planning import DEFAULT_WINDOW
 from monitoring.engine.specs import SignalKind, SignalSpec
 from monitoring.engine.times import END, MINUTE, micros
 from monitoring.models.base import Leased, Period, author_field

@@ -13,7 +13,7 @@ from django.core.management import BaseCommand, CommandError, call_command
 from monitoring.changes import Change
 from monitoring.engine.detectors import DETECTORS
 from monitoring.engine.errors import Refusal
-from monitoring.engine.layout import Running
+from monitoring.engine.running import Running
 from monitoring.engine.settings import Settings, Target
 from monitoring.engine.times import parse_duration
 from monitoring.readers import ReadOptions, parse_time

@@ -4,7 +4,7 @@ import pytest
 from monitoring.engine.errors import Refusal
 from monitoring.engine.frame import Frame
 from monitoring.engine.history import History
-from monitoring.engine.layout import plan
+from monitoring.engine.planning import plan
 from monitoring.engine.settings import TrainingSettings
 from monitoring.engine.specs import SignalKind, SignalSpec
 from monitoring.engine.times import DAY, HOUR, MINUTE, SECOND, format_duration, parse_duration

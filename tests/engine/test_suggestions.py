@@ -7,7 +7,8 @@ from monitoring.demo.compressor import compressor
 from monitoring.engine.errors import Refusal
 from monitoring.engine.frame import Frame
 from monitoring.engine.history import History
-from monitoring.engine.layout import Running, plan
+from monitoring.engine.planning import plan
+from monitoring.engine.running import Running
 from monitoring.engine.settings import TrainingSettings
 from monitoring.engine.specs import SignalKind
 from monitoring.engine.suggestions import Influence, likely_drivers

@@ -6,8 +6,10 @@ from hypothesis import strategies as st
 from monitoring.engine.features import Feature
 from monitoring.engine.frame import BAD, Frame, merge
 from monitoring.engine.history import History
-from monitoring.engine.layout import Layout, Running, statistics
+from monitoring.engine.layout import Layout
 from monitoring.engine.pipeline import windows_in
+from monitoring.engine.planning import statistics
+from monitoring.engine.running import Running
 from monitoring.engine.specs import SignalKind, SignalSpec
 from monitoring.engine.times import HOUR, MINUTE, Span
 from monitoring.engine.windows import WindowState

@@ -7,7 +7,7 @@ from django.test.utils import CaptureQueriesContext
 
 from monitoring import codec
 from monitoring.engine.frame import merge
-from monitoring.engine.layout import Running
+from monitoring.engine.running import Running
 from monitoring.engine.times import DAY, MINUTE
 from tests import plants
 from tests.desk import hours, send

@@ -11,7 +11,7 @@ from monitoring import advice, assets, configuration, monitors, signals, trainin
 from monitoring.changes import Change
 from monitoring.engine.errors import Refusal
 from monitoring.engine.frame import Frame, merge
-from monitoring.engine.layout import Running
+from monitoring.engine.running import Running
 from monitoring.engine.times import BEGINNING, HOUR, SECOND
 from monitoring.models import SignalProblem
 from monitoring.storage import holdings

@@ -11,9 +11,9 @@ from monitoring.engine import history as history_module
 from monitoring.engine.detectors import DETECTORS
 from monitoring.engine.frame import Frame, merge
 from monitoring.engine.history import History
-from monitoring.engine.layout import Running
 from monitoring.engine.pipeline import backtest
 from monitoring.engine.rules import Rules
+from monitoring.engine.running import Running
 from monitoring.engine.times import BEGINNING, END, HOUR, MINUTE
 from monitoring.models import ReadingChunk
 from monitoring.readers import Report

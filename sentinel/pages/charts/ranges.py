@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from monitoring import tenures
 from monitoring.engine.episodes import EpisodeKind
-from monitoring.engine.layout import DEFAULT_WINDOW
+from monitoring.engine.planning import DEFAULT_WINDOW
 from monitoring.engine.times import DAY, Span, micros
 from monitoring.models import Asset, Episode, Monitor
 

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_safe
 
 from monitoring import advice, group_settings
 from monitoring.declarations import Declaration, spelt_condition, title, written
-from monitoring.engine.layout import Running
+from monitoring.engine.running import Running
 from monitoring.engine.settings import Settings
 from monitoring.engine.times import format_duration
 from monitoring.models import Asset, Group

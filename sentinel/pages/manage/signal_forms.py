@@ -16,7 +16,7 @@ from monitoring import advice, declarations, tag_lists
 from monitoring.declarations import LONGEST_TEXTS, Declaration, Edits, SignalRefusal
 from monitoring.engine import formulas
 from monitoring.engine.errors import Refusal
-from monitoring.engine.layout import Running
+from monitoring.engine.running import Running
 from monitoring.engine.specs import SignalKind
 from monitoring.engine.times import DAY, SECOND, format_duration
 from monitoring.health.grades import Assessment

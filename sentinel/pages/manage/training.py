@@ -11,7 +11,7 @@ from monitoring import configuration, readiness, training
 from monitoring.changes import Change
 from monitoring.engine import drift, strays
 from monitoring.engine.errors import Refusal
-from monitoring.engine.layout import default_train_until
+from monitoring.engine.planning import default_train_until
 from monitoring.engine.settings import Settings, TrainingSettings
 from monitoring.engine.specs import SignalKind
 from monitoring.engine.times import BEGINNING, END, micros

@@ -10,8 +10,8 @@ from django.utils.timezone import localdate
 from monitoring import monitors
 from monitoring.changes import Change
 from monitoring.engine.detectors import DETECTORS
-from monitoring.engine.layout import Running
 from monitoring.engine.rules import Rules
+from monitoring.engine.running import Running
 from monitoring.engine.settings import Settings, Target
 from monitoring.engine.times import micros
 from monitoring.models import Asset

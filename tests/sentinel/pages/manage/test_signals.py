@@ -8,7 +8,7 @@ from monitoring import assets, group_settings, monitors, signals
 from monitoring.engine import history
 from monitoring.engine.frame import Frame
 from monitoring.engine.history import History
-from monitoring.engine.layout import plan
+from monitoring.engine.planning import plan
 from monitoring.engine.times import HOUR, MINUTE
 from monitoring.health import grades
 from monitoring.models import Asset, AuditEntry, Group, Job, Signal

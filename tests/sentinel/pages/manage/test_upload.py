@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from monitoring.engine.layout import Running
+from monitoring.engine.running import Running
 from monitoring.engine.times import HOUR, MINUTE, iso, micros
 from monitoring.models import Asset, AuditEntry, Import, Job, ReadingChunk
 from monitoring.readers import Report, limits
