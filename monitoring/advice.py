@@ -9,7 +9,8 @@ from monitoring.changes import Change
 from monitoring.declarations import Edits
 from monitoring.engine.running import Running
 from monitoring.engine.specs import SignalKind
-from monitoring.engine.suggestions import DriverSuggestion, Stops, likely_drivers
+from monitoring.engine.suggestions.drivers import DriverSuggestion, likely_drivers
+from monitoring.engine.suggestions.stops import Stops
 from monitoring.health.extents import Discarded
 from monitoring.health.grades import Assessment
 from monitoring.models import Asset, Group

@@ -18,7 +18,9 @@ from monitoring.engine.layout import Layout
 from monitoring.engine.planning import plan
 from monitoring.engine.quality import Habits, Run, habits_of, repeats, stuck_runs
 from monitoring.engine.specs import SignalKind, SignalSpec
-from monitoring.engine.suggestions import Influence, LevelMeans, Stops, influences, likely_stops
+from monitoring.engine.suggestions.drivers import Influence, influences
+from monitoring.engine.suggestions.levels import LevelMeans
+from monitoring.engine.suggestions.stops import Stops, likely_stops
 from monitoring.engine.times import Floats, Span, Times
 from monitoring.engine.windows import MIN_COVERAGE, WindowState, summarise
 from monitoring.health.extents import Extent

@@ -11,7 +11,7 @@ from monitoring.engine.planning import plan
 from monitoring.engine.running import Running
 from monitoring.engine.settings import TrainingSettings
 from monitoring.engine.specs import SignalKind
-from monitoring.engine.suggestions import Influence, likely_drivers
+from monitoring.engine.suggestions.drivers import Influence, likely_drivers
 from monitoring.engine.times import DAY, HOUR, MINUTE
 from monitoring.health.grades import assess
 from monitoring.readers import ReadOptions, Report, read_file
