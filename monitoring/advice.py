@@ -64,7 +64,7 @@ def awaiting_training(group: Group) -> list[Asset]:
 def retrain(asset: Asset, author: Author, reason: str) -> None:
     """If its signals call for it. A training that has yet to begin will find them declared."""
     waiting = training.jobs(asset).pending().filter(attempts=0, params__candidate=False)
-    if signals.await_training(asset) and not waiting.exists():
+    if signals.need_training(asset) and not waiting.exists():
         configuration.apply(asset, Change(), author, reason, train=True)
 
 

@@ -17,7 +17,7 @@ from monitoring.engine import outlook
 from monitoring.engine.episodes import Ending, EpisodeKind
 from monitoring.engine.evidence import Deviation
 from monitoring.engine.history import History
-from monitoring.engine.limits import Breach, Limit, Watch, episode_of
+from monitoring.engine.limits import Breach, Limit, LimitWatch, episode_of
 from monitoring.engine.profile import CLEAR, Departure
 from monitoring.engine.times import BEGINNING, DAY, micros, moment
 from monitoring.episodes import Update
@@ -70,7 +70,7 @@ def fingerprint_of(asset: Asset, wanted: list[Limit]) -> str:
     return hashlib.sha256(repr((wanted, inputs)).encode()).hexdigest()
 
 
-class Pass:
+class LimitPass:
     """One check, computed outside any transaction."""
 
     def __init__(self, asset: Asset, stored: LimitCheck) -> None:
@@ -104,8 +104,8 @@ class Pass:
     def history(self, after: int, until: int) -> History:
         return holdings.history(self.asset, after, until, list(dict.fromkeys(each.spec.name for each in self.limits)))
 
-    def watch(self) -> tuple[Watch, list[Checkpoint]]:
-        watch, checkpoints = Watch(self.limits, self.resumed.open), list(self.kept)
+    def watch(self) -> tuple[LimitWatch, list[Checkpoint]]:
+        watch, checkpoints = LimitWatch(self.limits, self.resumed.open), list(self.kept)
         if self.limits:
             after = min(self.starts.values())
             history = self.history(after, self.until)
@@ -114,7 +114,7 @@ class Pass:
                 checkpoints.append(Checkpoint(span.end, watch.open))
         return watch, thinned(checkpoints)
 
-    def updates(self, watch: Watch) -> list[Update]:
+    def updates(self, watch: LimitWatch) -> list[Update]:
         fresh = defaultdict(list)
         for limit, breach in watch.breaches():
             fresh[limit.name].append(describe(self.asset, limit, breach, self.until))
@@ -182,5 +182,5 @@ def check(asset: Asset) -> None:
     """Bring the limit episodes up to the asset's sequence number, as it was read."""
     while asset.has_limits:
         stored, _ = LimitCheck.objects.defer("extremes").get_or_create(asset=asset)
-        if stored.watermark >= asset.sequence or Pass(asset, stored).run():
+        if stored.watermark >= asset.sequence or LimitPass(asset, stored).run():
             return

@@ -57,7 +57,7 @@ def known_to(model: TrainedModel, present: dict[str, Declaration]) -> bool:
     return True
 
 
-def await_training(asset: Asset) -> bool:
+def need_training(asset: Asset) -> bool:
     """Whether something is declared that the live model does not know."""
     return asset.monitor is not None and not as_trained(asset, asset.monitor.model)
 

@@ -8,7 +8,7 @@ from monitoring.engine.frame import Frame
 from monitoring.engine.history import Piece
 
 
-class Spool:
+class FrameSpool:
     def __init__(self, file: IO[bytes]) -> None:
         self.file = file
 

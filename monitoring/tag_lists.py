@@ -110,7 +110,7 @@ def is_remark(column: str) -> bool:
     return role(column[:40]) == "remark"
 
 
-def table_in(member: Member) -> "Table | None":
+def table_in(member: Member) -> "TagTable | None":
     """Titles may stand above the header, which is the row that names the most settings."""
     with member.path.open("rb") as file:
         encoding = encoding_of(file, "")
@@ -131,11 +131,11 @@ def table_in(member: Member) -> "Table | None":
     *_, separator, header_line = max(found)
     rows = [(line, cells) for line, cells in split(lines, separator) if line >= header_line and any(cells)]
     limits.check(len(rows) - 1, MOST_ROWS, "The number of rows", NOT_A_TAG_LIST)
-    return Table(rows[0], rows[1:], lines, separator)
+    return TagTable(rows[0], rows[1:], lines, separator)
 
 
 @dataclass
-class Table:
+class TagTable:
     header: Row
     rows: list[Row]
     text: list[str]

@@ -19,7 +19,7 @@ LISTED = 15  # of each kind; the rest are counted
 HELD = [Triage.State.REPEAT, Triage.State.TRACKED]
 
 
-class Raised(NamedTuple):
+class RaisedRow(NamedTuple):
     severity: float
     episode: int
     case: int
@@ -66,10 +66,10 @@ class Summary:
         return reaching.filter(raised_at__gt=self.start, raised_at__lte=self.end, withdrawn=False)
 
     @cached_property
-    def raised(self) -> list[Raised]:
+    def raised(self) -> list[RaisedRow]:
         """The most severe first."""
         rows = self.episodes.values_list("severity", "pk", "triage__case", "triage__state")
-        return sorted((row for row in map(Raised._make, rows) if row.state != Triage.State.MUTED), reverse=True)
+        return sorted((row for row in map(RaisedRow._make, rows) if row.state != Triage.State.MUTED), reverse=True)
 
     @cached_property
     def new(self) -> Listing:

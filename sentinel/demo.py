@@ -18,7 +18,7 @@ from sentinel.models import Role, User
 ANALYST = "Simulated analyst"  # no person's username can hold a space
 
 
-class Judgement(NamedTuple):
+class SimulatedVerdict(NamedTuple):
     verdict: Verdict
     reason: str
     note: str
@@ -26,10 +26,12 @@ class Judgement(NamedTuple):
 
 
 # Of the first episode that each of these raises.
-JUDGEMENTS = {
-    "cooler wash": Judgement(Verdict.BENIGN, "Maintenance", "Simulated: the oil cooler is washed every day."),
-    "new thermostat": Judgement(Verdict.BENIGN, NEW_NORMAL, "Simulated: the new thermostat keeps the oil warmer."),
-    "low oil": Judgement(Verdict.CONFIRMED, "Equipment fault", "Simulated: a seal leaks oil.", "SIMULATED-1"),
+VERDICTS = {
+    "cooler wash": SimulatedVerdict(Verdict.BENIGN, "Maintenance", "Simulated: the oil cooler is washed every day."),
+    "new thermostat": SimulatedVerdict(
+        Verdict.BENIGN, NEW_NORMAL, "Simulated: the new thermostat keeps the oil warmer."
+    ),
+    "low oil": SimulatedVerdict(Verdict.CONFIRMED, "Equipment fault", "Simulated: a seal leaks oil.", "SIMULATED-1"),
 }
 
 
@@ -41,7 +43,7 @@ def analyst() -> User:
 def judge(asset: Asset, name: str) -> None:
     """Once the history is scored. Time that anyone has labelled is left alone."""
     past = list(fleet.past_faults(asset, name))
-    for kind, judgement in JUDGEMENTS.items():
+    for kind, verdict in VERDICTS.items():
         if not (fault := next((each for each in past if each.kind == kind), None)):
             continue
         onset = {"end__gt": moment(fault.start), "start__lt": moment(fault.start + fleet.LASTING)}
@@ -51,7 +53,7 @@ def judge(asset: Asset, name: str) -> None:
             with transaction.atomic():
                 assets.lock(asset)
                 if not labelled.exists():  # by another process meanwhile
-                    labels.record([ShownEpisode.of(episode)], analyst(), **judgement._asdict())
+                    labels.record([ShownEpisode.of(episode)], analyst(), **verdict._asdict())
 
 
 def play() -> None:

@@ -48,7 +48,7 @@ class Parser(HTTPRequestParser):
                 connection.close()
 
 
-class Channel(HTTPChannel):
+class UploadChannel(HTTPChannel):
     parser_class = Parser
 
 
@@ -99,7 +99,7 @@ def create(listener: socket.socket) -> Any:
         asyncore_use_poll=True,
         clear_untrusted_proxy_headers=False,  # behind_proxies does
     )
-    server.channel_class = Channel
+    server.channel_class = UploadChannel
     reverse("login")  # imports every view now, not while the first request waits
     gc.freeze()  # or the collector would now and then stop a request to walk through all that was imported
     return server

@@ -20,7 +20,7 @@ from filelock import AcquireReturnProxy, FileLock, Timeout
 from monitoring.collect import log
 from monitoring.collect.configuration import Configuration
 from monitoring.collect.contract import Source
-from monitoring.collect.sender import Sender
+from monitoring.collect.sender import SpoolSender
 from monitoring.collect.spool import Spool
 from monitoring.engine.errors import Refusal
 
@@ -37,7 +37,7 @@ def run(configuration: Configuration, token: str) -> None:
         # A source that was changed or removed may have left readings behind.
         spools = [_open(path) for path in sorted({*sources, *delivery.spool.glob("*.sqlite3")})]
         log.logger.info("Sending to %s, through %s", delivery.url, delivery.spool)
-        sender, sources_ended = Sender(delivery.url, token, spools), Event()
+        sender, sources_ended = SpoolSender(delivery.url, token, spools), Event()
         task = "Sending", lambda: sender.run(delivery.interval, sources_ended), sources_ended
         sending = Thread(target=_keep_running, args=task, daemon=True)
         sending.start()

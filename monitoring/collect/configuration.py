@@ -8,16 +8,16 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from monitoring.collect.contract import LocalPath, Seconds, Source, Table
+from monitoring.collect.contract import LocalPath, Seconds, Source, TomlTable
 from monitoring.collect.urls import SiteUrl, Url
 from monitoring.engine.errors import Refusal
 
 SOURCES = {"folder": "Folder", "sql": "Sql", "mqtt": "Mqtt", "opcua": "OpcUa"}  # the table and module, and its class
 
-AnyTable = TypeVar("AnyTable", bound=Table)
+AnyTomlTable = TypeVar("AnyTomlTable", bound=TomlTable)
 
 
-class Delivery(Table):
+class Delivery(TomlTable):
     url: SiteUrl
     spool: LocalPath
     interval: Seconds = 5
@@ -66,14 +66,14 @@ def _sources(kind: str, tables: Any, path: Path) -> list[Source]:
     return [_checked(source, table, path, f"{path}, [[{kind}]] {number}") for number, table in enumerate(tables, 1)]
 
 
-def _checked(model: type[AnyTable], table: Any, path: Path, place: str) -> AnyTable:
+def _checked(model: type[AnyTomlTable], table: Any, path: Path, place: str) -> AnyTomlTable:
     try:
         return model.model_validate(table, context=path.parent)
     except ValidationError as invalid:
         raise Refusal(f"{place}: {' '.join(_explained(error, model) for error in invalid.errors())}") from None
 
 
-def _explained(error: Any, model: type[Table]) -> str:
+def _explained(error: Any, model: type[TomlTable]) -> str:
     key = ".".join(map(str, error["loc"]))
     if error["type"] == "missing":
         return f"“{key}” is missing."

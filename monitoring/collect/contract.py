@@ -37,13 +37,13 @@ Name = Annotated[
 ]
 
 
-class Table(BaseModel):
+class TomlTable(BaseModel):
     """A table of the TOML file. Its fields are the keys."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
 
 
-class Source(Table):
+class Source(TomlTable):
     @property
     @abstractmethod
     def label(self) -> str:

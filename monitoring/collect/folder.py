@@ -63,11 +63,11 @@ class Folder(Source):
         return str(self.path / self.files)
 
     def run(self, spool: Spool, stop: Event) -> None:
-        watch = Watch(self, spool)
+        watch = FolderWatch(self, spool)
         self.check_folder()
         log.logger.info("Reading %s", self.label)
         while not stop.is_set():
-            watch.look(stop)
+            watch.poll(stop)
             stop.wait(self.settle / 2)
 
     def check_folder(self) -> None:
@@ -102,7 +102,7 @@ class Waiting:
     tried: bool = False  # whether this version was read before its time was up
 
 
-class Watch:
+class FolderWatch:
     def __init__(self, source: Folder, spool: Spool) -> None:
         self.source, self.spool = source, spool
         self.bookmarks = spool.bookmarks()  # by file: the version that was read, and what was sent of each asset
@@ -112,13 +112,13 @@ class Watch:
             if bookmark["refused with"] not in (None, self.options):  # the change may be what its reason asked for
                 bookmark["version"] = None
 
-    def look(self, stop: Event) -> None:
+    def poll(self, stop: Event) -> None:
         files = dict(self._files())
         for name, file in files.items():
             if stop.is_set():
                 return
             try:
-                self._look_at(name, file)
+                self._poll_file(name, file)
             except OSError as error:  # locked by its writer, not ours to read, or gone
                 log.warn(f"{file} cannot be read yet", error.strerror or str(error))
         self.waiting = {name: state for name, state in self.waiting.items() if name in files}
@@ -135,7 +135,7 @@ class Watch:
             if not temporary and file.parent not in own and file.is_file():
                 yield file.relative_to(self.source.path).as_posix().encode(errors="replace").decode(), file
 
-    def _look_at(self, name: str, file: Path) -> None:
+    def _poll_file(self, name: str, file: Path) -> None:
         version, now = _version(file), monotonic()
         if version == self.bookmarks.get(name, {}).get("version") or not version[0]:
             return

@@ -63,7 +63,7 @@ class Mqtt(Source):
             connection.client.disconnect()
 
 
-class Message(NamedTuple):
+class MqttMessage(NamedTuple):
     """Paho's own carries some hundred objects, and a batch of those would keep the garbage collector busy."""
 
     topic: str
@@ -81,7 +81,7 @@ class Connection:
         client_id = bookmarks.pop("client id", None) or f"sentinel{secrets.token_hex(7)}"
         spool.add([], {"client id": client_id})
         self.recent = RecentMessages(bookmarks)
-        self.messages: list[Message] = []
+        self.messages: list[MqttMessage] = []
         self.last_arrival = 0
         self._connect(source.client_id or client_id)
 
@@ -104,7 +104,7 @@ class Connection:
         for message in messages:
             self.client.ack(message.mid, message.qos)
 
-    def _readings(self, messages: list[Message]) -> list[Reading]:
+    def _readings(self, messages: list[MqttMessage]) -> list[Reading]:
         readings = []
         for message in messages:
             self.last_arrival = max(time.time_ns() // 1000, self.last_arrival + 1)  # or one would replace another
@@ -147,7 +147,7 @@ class Connection:
         client.subscribe(self.reader.topic_filter, qos=1)
 
     def _on_message(self, _: paho.Client, __: Any, sent: paho.MQTTMessage) -> None:
-        self.messages.append(Message(sent.topic, bytes(sent.payload), sent.mid, sent.qos, sent.dup, sent.retain))
+        self.messages.append(MqttMessage(sent.topic, bytes(sent.payload), sent.mid, sent.qos, sent.dup, sent.retain))
 
     def _on_subscribe(self, _: paho.Client, __: Any, ___: int, reasons: list[ReasonCode], ____: Any) -> None:
         if reasons[0].is_failure:
@@ -167,10 +167,10 @@ class RecentMessages:
         self.sizes = deque((number, len(fingerprints)) for number, fingerprints in commits)
         self.count = sum(size for _, size in self.sizes)
 
-    def is_repeat(self, message: Message) -> bool:
+    def is_repeat(self, message: MqttMessage) -> bool:
         return message.dup and _fingerprint(message) in self.expected
 
-    def remember(self, messages: list[Message]) -> dict[str, list[int] | None]:
+    def remember(self, messages: list[MqttMessage]) -> dict[str, list[int] | None]:
         """Returns the changes to the bookmarks."""
         if not (fingerprints := [_fingerprint(message) for message in messages if message.qos]):
             return {}
@@ -190,5 +190,5 @@ class RecentMessages:
         return changes
 
 
-def _fingerprint(message: Message) -> int:
+def _fingerprint(message: MqttMessage) -> int:
     return message.mid << 32 | zlib.crc32(message.topic.encode() + message.payload)

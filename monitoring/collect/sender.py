@@ -24,7 +24,7 @@ class NotTaken(Exception):
     """The site has not accounted for a request, which must be sent again."""
 
 
-class Sender:
+class SpoolSender:
     def __init__(self, site: Url, token: str, spools: Sequence[Spool]) -> None:
         self.url, self.token, self.spools = f"{str(site).rstrip('/')}/api/v1/readings", token, spools
         self.session = requests.Session()

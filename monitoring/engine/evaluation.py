@@ -18,7 +18,7 @@ SLACK = 15 * MINUTE  # by which the raising of an episode may miss an event that
 
 
 @dataclass(frozen=True)
-class Outcome:
+class EventOutcome:
     """What became of one event. Its span includes both ends."""
 
     event: Span
@@ -30,7 +30,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Evaluation:
-    outcomes: list[Outcome]
+    outcomes: list[EventOutcome]
     events: int  # only those that were monitored
     events_found: int
     events_caught: int
@@ -85,7 +85,7 @@ def evaluate(curve: Curve, episodes: list[DetectedEpisode], events: Sequence[Spa
     # Nothing is known of an event that begins after the last reading, unless an episode gave warning of it.
     scored &= (begins <= curve.horizon + curve.width) | (np.array(warnings, dtype=np.int64) < begins)
     outcomes = [
-        Outcome(
+        EventOutcome(
             event,
             monitored=seen or alerted <= event.end or near <= event.end + SLACK,
             delay=max(alerted - event.start, 0) if alerted <= event.end else None,

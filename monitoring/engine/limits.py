@@ -159,7 +159,7 @@ def episode_of(limit: Limit, breach: Breach, until: int) -> DetectedEpisode:
     return DetectedEpisode(*span, 0.0, severity, ending(limit, breach, until), EpisodeKind.LIMIT)
 
 
-class Watch:
+class LimitWatch:
     """Takes an asset's readings in order of time, from the breaches that were open before them."""
 
     def __init__(self, limits: Sequence[Limit], carried: Mapping[str, Breach] = {}) -> None:
@@ -188,7 +188,7 @@ class Watch:
 
 def find_breaches(history: History, limits: Sequence[Limit]) -> list[tuple[Limit, DetectedEpisode]]:
     """In a whole history."""
-    watch = Watch(limits)
+    watch = LimitWatch(limits)
     for span in history.strides(until=history.last) if limits else ():
         watch.take(history, span)
     return [(limit, episode_of(limit, breach, history.last)) for limit, breach in watch.breaches()]

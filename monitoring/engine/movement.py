@@ -11,7 +11,7 @@ from monitoring.engine.times import Floats, Mask
 FIRST, LATEST = 5, 3  # windows: of the onset, and of the present
 FEWEST, RECENT = 5, 60  # windows from which a course is taken
 CLEAR_SLOPE = 4.0  # standard errors
-Course: TypeAlias = Literal["rising", "falling", "steady", "back"]
+Heading: TypeAlias = Literal["rising", "falling", "steady", "back"]
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Movement:
     upward: bool
     before: float | None  # its earlier level; None if it kept to that, and it is what was expected that moved
     onset: float | None  # the level that it took at once; None if it got there by degrees
-    course: Course  # at the episode's end; "back" is within its range again
+    course: Heading  # at the episode's end; "back" is within its range again
 
 
 def movement(earlier: Floats, own: Frame, typical: int, width: int) -> Movement:
@@ -55,7 +55,7 @@ def level_left(earlier: Floats, actual: float, miss: float) -> float | None:
     return level if passed >= 0.9 and (actual - level) / miss > 0.5 else None
 
 
-def course(own: Frame) -> Course:
+def course(own: Frame) -> Heading:
     """It rises if it did so clearly and by a part of its range, and not only because more was expected of it."""
     recent = own.take(slice(max(len(own) // 2, len(own) - RECENT), None))
     if len(recent) < FEWEST:

@@ -139,7 +139,7 @@ class ReadFleet:
             with self.tag_list.located():
                 edits = group_settings.for_member(asset, self.tag_list.edits, self.former)
                 signals.save(asset, edits, author, self.tag_list.name)
-        retrain = bool(self.tag_list) and signals.await_training(asset)
+        retrain = bool(self.tag_list) and signals.need_training(asset)
         configuration.apply(asset, change, author, f"Options given with {self.files.title}", train=retrain)
         if not asset.monitor:
             training.train_when_ready(asset)

@@ -5,12 +5,12 @@ from typing import IO
 
 from monitoring.engine.frame import PART_CELLS, Frame, merge
 from monitoring.engine.history import Piece
-from monitoring.spool import Spool
+from monitoring.spool import FrameSpool
 
 
 class FleetSpool:
     def __init__(self, file: IO[bytes]) -> None:
-        self.spool = Spool(file)
+        self.spool = FrameSpool(file)
         self.pieces: dict[str, list[Piece]] = {}
         self.signals: set[str] = set()  # of all the machines
 

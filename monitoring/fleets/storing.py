@@ -38,7 +38,7 @@ def title_of(names: list[str]) -> str:
     return storable(names[0])[:200] + (f" and {len(names) - 1:,} more" if len(names) > 1 else "")
 
 
-def news(asset: Asset, frames: Iterable[Frame], report: Report) -> Iterator[Frame]:
+def new_rows(asset: Asset, frames: Iterable[Frame], report: Report) -> Iterator[Frame]:
     """Without the rows that the asset holds already. So a file that has grown costs, and disturbs, only its new end."""
     known, reach = imports.known_signals(asset), dict[str, int]()
     for frame in frames:
@@ -67,7 +67,7 @@ def store(
     if digests.seen_before(asset, file.digest) and not asset.imports.exclude(withdrawn_at=None).exists():
         return False
     if asset.readings and not file.mistimed:
-        frames = news(asset, frames, report)
+        frames = new_rows(asset, frames, report)
     if (first := next(frames, None)) is None:
         return False
     with imports.Staging(asset) as staging:

@@ -55,7 +55,7 @@ class Flagged:
     concerns: list[Concern] = field(default_factory=list)  # the gravest first
 
 
-class Survey(NamedTuple):
+class FlaggedAssets(NamedTuple):
     """An asset is in both lists if only some of its concerns are dismissed."""
 
     flagged: list[Flagged]
@@ -137,7 +137,7 @@ def always_in_alert(assets: QuerySet[Asset], models: list[LiveModel]) -> Iterato
         if (length := judged.end - judged.start) < ENOUGH_SCORED * model.width:
             continue
         if (share := length_of(spans.get(model.asset, []), judged) / length) >= MOSTLY_IN_ALERT:
-            message = f"In alert for {share:.0%} of its latest {rounded(length)}."
+            message = f"In alert for {share:.0%} of its latest {in_round_figures(length)}."
             yield finding(model.asset, ConcernKind.ALWAYS_IN_ALERT, message, model.pk)
 
 
@@ -189,19 +189,19 @@ def dirty_training(models: list[LiveModel]) -> Iterator[Finding]:
 def little_training(models: list[LiveModel]) -> Iterator[Finding]:
     for model in (model for model in models if not model.growing):
         if (length := model.windows * model.width) < 0.9 * DAY:
-            message = f"It has learnt from {rounded(length)}, so it has not seen a whole day's cycle."
+            message = f"It has learnt from {in_round_figures(length)}, so it has not seen a whole day's cycle."
             yield finding(model.asset, ConcernKind.LITTLE_TRAINING, message, model.pk)
         elif model.windows < 0.9 * WANTED_ROWS:
             message = f"It has learnt from {model.windows:,} windows, where {WANTED_ROWS} or more are wanted."
             yield finding(model.asset, ConcernKind.LITTLE_TRAINING, message, model.pk)
 
 
-def rounded(length: int) -> str:
+def in_round_figures(length: int) -> str:
     hours = 24 * length / DAY
     return f"{hours / 24:.0f} days" if hours >= 48 else f"{hours:.0f} hours" if hours >= 2 else f"{60 * hours:.0f} min"
 
 
-def survey(assets: QuerySet[Asset]) -> Survey:
+def survey(assets: QuerySet[Asset]) -> FlaggedAssets:
     """The assets in service that have a concern, by the gravest and then by name."""
     assets = assets.filter(retired_at=None).order_by()
     by_key = assets.select_related("group").only("name", "slug", "monitor", "group__name").in_bulk()
@@ -216,7 +216,7 @@ def survey(assets: QuerySet[Asset]) -> Survey:
         *little_training(models),
     ]
     dismissed = set(Dismissal.objects.filter(asset__in=assets).values_list("asset", "cause"))
-    return Survey(
+    return FlaggedAssets(
         by_asset([(pk, concern) for pk, concern in findings if (pk, concern.cause) not in dismissed], by_key),
         by_asset([(pk, concern) for pk, concern in findings if (pk, concern.cause) in dismissed], by_key),
     )

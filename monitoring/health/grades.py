@@ -16,7 +16,7 @@ from monitoring.engine.frame import Frame, merge
 from monitoring.engine.history import History
 from monitoring.engine.layout import Layout
 from monitoring.engine.planning import plan
-from monitoring.engine.quality import Habits, Run, habits_of, repeats, stuck_runs
+from monitoring.engine.quality import Repetition, Run, repeats, repetition_of, stuck_runs
 from monitoring.engine.specs import SignalKind, SignalSpec
 from monitoring.engine.suggestions.drivers import Influence, influences
 from monitoring.engine.suggestions.levels import LevelMeans
@@ -69,7 +69,7 @@ class Assessment:
 class StuckRuns:
     """One signal's, gathered a stride at a time. The run that a stride ends in is carried into the next."""
 
-    habits: Habits | None = None
+    repetition: Repetition | None = None
     runs: dict[int, Run] = field(default_factory=dict)
     readings: int = 0
     times: Times = field(default_factory=lambda: np.empty(0, np.int64))
@@ -80,8 +80,8 @@ class StuckRuns:
             return
         self.readings += int(valid.sum())
         times, values = np.append(self.times, times[valid]), np.append(self.values, values[valid])
-        self.habits = self.habits or habits_of(values)
-        self.runs |= {run.first: run for run in stuck_runs(times, values, self.habits)}
+        self.repetition = self.repetition or repetition_of(values)
+        self.runs |= {run.first: run for run in stuck_runs(times, values, self.repetition)}
         last = repeats(values)[0][-1]
         self.times, self.values = times[last:].copy(), values[last:].copy()
 

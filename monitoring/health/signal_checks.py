@@ -9,7 +9,7 @@ from django.dispatch import receiver
 
 from monitoring.engine.frame import Frame, merge
 from monitoring.engine.layout import Layout
-from monitoring.engine.quality import Habits, habits_of, stuck_runs
+from monitoring.engine.quality import Repetition, repetition_of, stuck_runs
 from monitoring.engine.specs import SignalKind, SignalSpec
 from monitoring.engine.times import micros, moment
 from monitoring.health.problems import ProblemKind
@@ -20,9 +20,9 @@ from monitoring.storage import holdings
 EVERY = 3  # windows between two checks of a live feed
 MISSING_AFTER = 6  # windows
 LONGEST_LIMIT = 2_000  # a signal that may well repeat itself for more readings than this is not judged
-SURVEY_CELLS = 1_000_000  # how much is read to learn habits, or to find when a problem began
+SURVEY_CELLS = 1_000_000  # how much is read to learn how signals repeat, or to find when a problem began
 
-Finding = tuple[str, ProblemKind, int, float | None]  # the signal, its problem, since when, and the stuck value
+SignalFinding = tuple[str, ProblemKind, int, float | None]  # the signal, its problem, since when, and the stuck value
 
 
 def survey_length(layout: Layout) -> int:
@@ -37,11 +37,11 @@ def readings(asset: Asset, until: int, length: int) -> dict[str, Frame]:
     return {name: merge(frames) for name, frames in parts.items()}
 
 
-def learn_habits(asset: Asset, layout: Layout) -> dict[str, Habits]:
+def learn_repetitions(asset: Asset, layout: Layout) -> dict[str, Repetition]:
     seen = readings(asset, layout.train_until, min(survey_length(layout), layout.train_until - layout.train_from + 1))
     analogue = [spec for spec in layout.modelled if spec.kind == SignalKind.ANALOGUE and spec.name in seen]
-    habits = {spec.name: habits_of(spec.clean(seen[spec.name][spec.name])) for spec in analogue}
-    return {name: each for name, each in habits.items() if each.limit <= LONGEST_LIMIT}
+    repetitions = {spec.name: repetition_of(spec.clean(seen[spec.name][spec.name])) for spec in analogue}
+    return {name: each for name, each in repetitions.items() if each.limit <= LONGEST_LIMIT}
 
 
 def allowance(spec: SignalSpec, layout: Layout, asset: Asset) -> int:
@@ -49,7 +49,9 @@ def allowance(spec: SignalSpec, layout: Layout, asset: Asset) -> int:
     return max(MISSING_AFTER * layout.width, 3 * (spec.cadence or 0), spec.hold or 0) + micros(asset.grace)
 
 
-def findings(asset: Asset, layout: Layout, habits: dict[str, Habits], until: int, length: int) -> Iterator[Finding]:
+def findings(
+    asset: Asset, layout: Layout, repetitions: dict[str, Repetition], until: int, length: int
+) -> Iterator[SignalFinding]:
     seen = readings(asset, until, length)
     for spec in layout.modelled:
         if spec.formula:  # what is wrong with it is wrong with an input
@@ -60,8 +62,8 @@ def findings(asset: Asset, layout: Layout, habits: dict[str, Habits], until: int
         latest = int(valid[-1]) if len(valid) else until - length
         if until - latest > allowance(spec, layout, asset):
             yield spec.name, ProblemKind.MISSING, latest, None
-        elif spec.name in habits:
-            for run in stuck_runs(frame.times, values, habits[spec.name]):
+        elif spec.name in repetitions:
+            for run in stuck_runs(frame.times, values, repetitions[spec.name]):
                 if run.last == latest:
                     yield spec.name, ProblemKind.STUCK, run.first, run.value
     for name in seen.keys() - {spec.name for spec in layout.signals}:
@@ -74,17 +76,19 @@ def check(asset: Asset, model: TrainedModel, until: int) -> None:
     state = SignalCheck.objects.filter(model=model).first()
     if state and asset.fed_at and 0 < until - state.checked_until < EVERY * layout.width:
         return
-    state = state or SignalCheck(model=model, habits=learn_habits(asset, layout))
+    state = state or SignalCheck(model=model, habits=learn_repetitions(asset, layout))
     state.checked_until = until
-    habits = {name: Habits(*each) for name, each in state.habits.items()}
+    repetitions = {name: Repetition(*each) for name, each in state.habits.items()}
     allowances = [allowance(spec, layout, asset) for spec in layout.modelled]
-    to_be_stuck = [habits[spec.name].limit * (spec.cadence or 0) for spec in layout.modelled if spec.name in habits]
+    to_be_stuck = [
+        repetitions[spec.name].limit * (spec.cadence or 0) for spec in layout.modelled if spec.name in repetitions
+    ]
     longest = max(survey_length(layout), 2 * min(allowances))  # one slow signal must not load days of the fast ones
     length = min(2 * max(allowances + to_be_stuck), longest)
 
     stored = SignalProblem.objects.filter(signal__asset=asset)
     known = {(row.signal.name, row.kind, row.value): row.since for row in stored.select_related("signal")}
-    found = {(name, kind, value) for name, kind, _, value in findings(asset, layout, habits, until, length)}
+    found = {(name, kind, value) for name, kind, _, value in findings(asset, layout, repetitions, until, length)}
     if found == known.keys():
         state.save()
         return
@@ -92,7 +96,7 @@ def check(asset: Asset, model: TrainedModel, until: int) -> None:
     signals = dict(asset.signals.values_list("name", "pk"))
     problems = [
         SignalProblem(signal_id=signals[name], kind=kind, since=known.get((name, kind, value), moment(at)), value=value)
-        for name, kind, at, value in findings(asset, layout, habits, until, longest)
+        for name, kind, at, value in findings(asset, layout, repetitions, until, longest)
         if (name, kind, value) in found and name in signals
     ]
     with transaction.atomic():

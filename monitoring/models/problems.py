@@ -5,10 +5,10 @@ from monitoring.models.monitors import TrainedModel
 
 
 class SignalCheck(models.Model):
-    """What a model's training range showed of each signal's habits, and how far readings have been checked."""
+    """What a model's training range showed of how each signal repeats, and how far readings have been checked."""
 
     model = models.OneToOneField(TrainedModel, models.CASCADE, primary_key=True, related_name="+")
-    habits = models.JSONField()  # engine.quality.Habits by signal
+    habits = models.JSONField()  # engine.quality.Repetition by signal
     checked_until = models.BigIntegerField(default=0)
 
 

@@ -12,7 +12,7 @@ from monitoring.models import Asset, ReadingChunk
 MOST_GAPS = 20
 
 
-class Comparison(NamedTuple):
+class BatchRows(NamedTuple):
     held: Frame  # what the asset has at the batch's times
     changes: Mask  # rows that add or replace a value
     to_store: Mask  # also those that only a file has, since that may be withdrawn
@@ -41,10 +41,10 @@ def spanning(asset: Asset, times: Times) -> list[int]:
     return keys[np.searchsorted(times, firsts) < np.searchsorted(times, lasts, side="right")].tolist()
 
 
-def compare(asset: Asset, batch: Frame) -> Comparison:
+def compare(asset: Asset, batch: Frame) -> BatchRows:
     if not (keys := spanning(asset, batch.times)):
         every_row = np.ones(len(batch), dtype=bool)
-        return Comparison(Frame(), every_row, every_row)
+        return BatchRows(Frame(), every_row, every_row)
     found = []
     chunks = ReadingChunk.objects.of_asset(asset).filter(pk__in=keys)
     for live, first, last, data in chunks.values_list("source__live", "first", "last", "data").iterator(8):
@@ -52,4 +52,4 @@ def compare(asset: Asset, batch: Frame) -> Comparison:
         found.append((live, frame.take(np.isin(frame.times, batch.times, assume_unique=True))))
     held, fed = merge([frame for _, frame in found]), merge([frame for live, frame in found if live])
     changes = new_rows(batch, held)
-    return Comparison(held, changes, changes | new_rows(batch, fed))
+    return BatchRows(held, changes, changes | new_rows(batch, fed))

@@ -20,7 +20,7 @@ FOLDABLE = Q(state=Triage.State.OPEN, spot_check=False, taken_out=False, returne
 TOGETHER, TOGETHER_WINDOWS = 15 * MINUTE, 3  # episodes on several assets are simultaneous within the longer of these
 
 
-class Member(NamedTuple):
+class OpenEpisode(NamedTuple):
     """An open episode that others may be folded with."""
 
     row: Triage
@@ -39,10 +39,10 @@ class Listed(NamedTuple):
     severity: float
 
 
-def members(rows: QuerySet[Triage]) -> list[Member]:
+def members(rows: QuerySet[Triage]) -> list[OpenEpisode]:
     of_episode = ("asset", "kind", "source", "ending", "start", "end", "peak_intensity", "profile")
     rows = rows.select_related("episode").only("case", "severity", *(f"episode__{name}" for name in of_episode))
-    return [Member(row, row.episode, shape_of(row.episode)) for row in rows]
+    return [OpenEpisode(row, row.episode, shape_of(row.episode)) for row in rows]
 
 
 def around(episode: Episode) -> Span:
@@ -59,7 +59,7 @@ class Neighbours:
         """`stored` holds the batch's rows as they were."""
         self.batch, self.stored = batch, stored
         self.keys = {row.pk for row in stored}
-        self.read: dict[int, Member] = {}
+        self.read: dict[int, OpenEpisode] = {}
 
     @cached_property
     def foldable(self) -> QuerySet[Triage]:
@@ -86,7 +86,7 @@ class Neighbours:
         ranked = sorted((each for each in near if each.top_signal in signals), key=attrgetter("rank"), reverse=True)
         return list({each.case: each.pk for each in sorted(ranked[:MOST_OPEN], key=attrgetter("severity"))}.values())
 
-    def of(self, episode: Episode, case: int | None) -> list[Member]:
+    def of(self, episode: Episode, case: int | None) -> list[OpenEpisode]:
         """In its present case, and at the same time on any asset."""
         keys = [lead] if case and (lead := self.leads[case]) else []
         keys += self.simultaneous(episode) if episode.profile else []

@@ -12,7 +12,7 @@ from monitoring.models import Episode
 from monitoring.models.episodes import LASTING
 from review.cases import likeness
 from review.cases.likeness import Shape
-from review.cases.neighbours import MOST_OPEN, Member, Neighbours, members
+from review.cases.neighbours import MOST_OPEN, Neighbours, OpenEpisode, members
 from review.cases.precedents import Comparison, Precedents, shape_of, width_of
 from review.models import Case, CasePolicy, Triage, Verdict
 
@@ -20,7 +20,7 @@ CANDIDATES = 60  # open episodes of its own asset that a new one is compared wit
 FIRST_SPOT_CHECK, SPOT_CHECK_EVERY = 10, 30  # of a case's repeats
 
 
-def most_severe_by_case(found: list[Member]) -> dict[int, Member]:
+def most_severe_by_case(found: list[OpenEpisode]) -> dict[int, OpenEpisode]:
     return {member.row.case_id: member for member in sorted(found, key=lambda member: member.row.severity)}
 
 
@@ -37,7 +37,7 @@ def remains_of(trend: Episode, left: Shape, anomaly: Episode, seen: Shape, width
     return anomaly.ending in LASTING and follows and same_signal and not likeness.larger(left, [seen])
 
 
-def fits(episode: Episode, shape: Shape, other: Member, width: int) -> bool:
+def fits(episode: Episode, shape: Shape, other: OpenEpisode, width: int) -> bool:
     """An upset reaches the assets' workers one by one, so its lengths are not compared while it goes on."""
     if episode.kind != other.episode.kind:
         pair = (episode, shape), (other.episode, other.shape)
@@ -54,7 +54,7 @@ class Sorter:
 
     def __init__(self, asset: int, policy: CasePolicy, neighbours: Neighbours) -> None:
         self.asset, self.policy, self.neighbours = asset, policy, neighbours
-        self.sorted: list[Member] = []
+        self.sorted: list[OpenEpisode] = []
         self.repeats: dict[int, int] = {}  # by case
         self.sizes: dict[int, int] = {}  # open members, by case
 
@@ -63,7 +63,7 @@ class Sorter:
         return Precedents(self.asset)
 
     @cached_property
-    def stored(self) -> list[Member]:
+    def stored(self) -> list[OpenEpisode]:
         return members(self.neighbours.foldable.filter(asset=self.asset).order_by("-start")[:CANDIDATES])
 
     def sort(self, row: Triage, episode: Episode, before: Triage | None) -> None:
@@ -111,9 +111,9 @@ class Sorter:
         elif not before or present in others or present in (case_compared(before), case_compared(row)):
             row.case = Case.objects.create()
         self.sizes.setdefault(row.case_id, 1)
-        self.sorted.append(Member(row, episode, shape))
+        self.sorted.append(OpenEpisode(row, episode, shape))
 
-    def candidates(self, episode: Episode, present: int | None) -> list[Member]:
+    def candidates(self, episode: Episode, present: int | None) -> list[OpenEpisode]:
         """Open episodes on its own asset, in its present case, and at the same time on other assets."""
         return [*self.sorted[-CANDIDATES:], *self.stored, *self.neighbours.of(episode, present)]
 

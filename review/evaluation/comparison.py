@@ -12,7 +12,7 @@ from review.faults import Fault
 
 
 @dataclass(frozen=True)
-class Comparison:
+class CandidateComparison:
     """On the period that both models have scored and neither was trained on."""
 
     waiting: Monitor

@@ -11,7 +11,7 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from monitoring.spreadsheets import as_text, csv_header
-from review.export.tables import JSON_COLUMNS, TEXT, TIME, Table
+from review.export.tables import JSON_COLUMNS, TEXT, TIME, ExportTable
 
 JSON_CELLS = 100_000  # held as Python objects at once
 ROW_GROUP_BYTES = 32 * 2**20  # the writer keeps a description of every row group until the end
@@ -31,7 +31,7 @@ def escape_formulas(column: pa.Array) -> pa.Array:
     return pa.array(map(as_text, distinct.dictionary.to_pylist()), TEXT).take(distinct.indices)
 
 
-def write_csv(table: Table) -> Iterator[bytes]:
+def write_csv(table: ExportTable) -> Iterator[bytes]:
     yield csv_header(table.schema.names)
     for batch in table.batches:
         columns = [escape_formulas(column) if column.type == TEXT else column for column in batch.columns]
@@ -40,7 +40,7 @@ def write_csv(table: Table) -> Iterator[bytes]:
         yield sink.getvalue()
 
 
-def write_jsonl(table: Table) -> Iterator[bytes]:
+def write_jsonl(table: ExportTable) -> Iterator[bytes]:
     nested, step = [name for name in JSON_COLUMNS if name in table.schema.names], JSON_CELLS // len(table.schema) + 1
     for batch in map(with_iso_times, table.batches):
         for first in range(0, len(batch), step):
@@ -49,7 +49,7 @@ def write_jsonl(table: Table) -> Iterator[bytes]:
             yield "".join(f"{line}\n" for line in lines).encode()
 
 
-def row_groups(table: Table) -> Iterator[pa.Table]:
+def row_groups(table: ExportTable) -> Iterator[pa.Table]:
     waiting, size = [], 0
     for batch in table.batches:
         waiting.append(batch)
@@ -60,7 +60,7 @@ def row_groups(table: Table) -> Iterator[pa.Table]:
         yield pa.Table.from_batches(waiting)
 
 
-def write_parquet(table: Table) -> Iterator[bytes]:
+def write_parquet(table: ExportTable) -> Iterator[bytes]:
     sink, texts = io.BytesIO(), [field.name for field in table.schema if field.type == TEXT]
     with pyarrow.parquet.ParquetWriter(sink, table.schema, compression="zstd", use_dictionary=texts) as writer:
         for group in row_groups(table):

@@ -9,7 +9,7 @@ from monitoring import tenures
 from monitoring.engine.times import Span
 from monitoring.models import Asset
 from monitoring.storage import holdings
-from review.export.tables import REAL, STATES, TEXT, TIME, WHOLE, Table, intensity_at
+from review.export.tables import REAL, STATES, TEXT, TIME, WHOLE, ExportTable, intensity_at
 
 SCORES = pa.schema(
     {
@@ -23,7 +23,7 @@ SCORES = pa.schema(
 )
 
 
-def readings(asset: Asset, span: Span) -> Table:
+def readings(asset: Asset, span: Span) -> ExportTable:
     """As they were stored, and those of formulas. One that is absent or could not be read is empty."""
     names = list(asset.signals.values_list("name", flat=True))
     time = "timestamp"
@@ -38,10 +38,10 @@ def readings(asset: Asset, span: Span) -> Table:
                 columns = (frame.columns.get(name, blank) for name in names)
                 yield pa.record_batch([frame.times, *(pa.array(c, mask=~np.isfinite(c)) for c in columns)], schema)
 
-    return Table(schema, batches())
+    return ExportTable(schema, batches())
 
 
-def scores(asset: Asset, span: Span) -> Table:
+def scores(asset: Asset, span: Span) -> ExportTable:
     """Each window once, from the model that speaks for its time."""
 
     def batches() -> Iterator[pa.RecordBatch]:
@@ -54,4 +54,4 @@ def scores(asset: Asset, span: Span) -> Table:
                 columns = [frame.times, frame.times - model.layout.width, STATES.take(frame["state"]), *numbers]
                 yield pa.record_batch([*columns, np.full(len(frame), monitor.number)], SCORES)
 
-    return Table(SCORES, batches())
+    return ExportTable(SCORES, batches())

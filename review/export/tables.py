@@ -35,7 +35,7 @@ JSON_COLUMNS = ("deviations", *PACKED)
 STATES = pa.array([state.name.lower() for state in WindowState])
 
 
-class Table(NamedTuple):
+class ExportTable(NamedTuple):
     schema: pa.Schema
     batches: Iterator[pa.RecordBatch]
 
@@ -77,10 +77,10 @@ def label_rows(asset: Asset) -> Iterator[dict[str, Any]]:
         }
 
 
-def per_label(assets: QuerySet[Asset]) -> Table:
+def per_label(assets: QuerySet[Asset]) -> ExportTable:
     schema = pa.schema(PER_LABEL)
     labelled = assets.filter(Exists(Label.objects.filter(asset=OuterRef("pk"))))
-    return Table(schema, (pa.RecordBatch.from_pylist(list(label_rows(asset)), schema) for asset in labelled))
+    return ExportTable(schema, (pa.RecordBatch.from_pylist(list(label_rows(asset)), schema) for asset in labelled))
 
 
 def periods_of(asset: Asset) -> list[Tenure]:
@@ -193,12 +193,14 @@ def feature_fields(periods: dict[Asset, list[Tenure]]) -> dict[str, pa.DataType]
     return PACKED if sum(rows.values()) * len(fields) > SPARSEST * filled else fields
 
 
-def per_window(assets: QuerySet[Asset]) -> Table:
+def per_window(assets: QuerySet[Asset]) -> ExportTable:
     periods = {asset: periods_of(asset) for asset in assets.select_related("monitor__model")}
     schema = pa.schema(PER_WINDOW | feature_fields(periods) | LAST)
-    return Table(schema, (batch for asset, own in periods.items() for batch in window_batches(asset, own, schema)))
+    return ExportTable(
+        schema, (batch for asset, own in periods.items() for batch in window_batches(asset, own, schema))
+    )
 
 
-def table(per: str, asset: Asset | None = None) -> Table:
+def table(per: str, asset: Asset | None = None) -> ExportTable:
     assets = Asset.objects.filter(pk=asset.pk) if asset else Asset.objects.order_by("slug")
     return {"label": per_label, "window": per_window}[per](assets)

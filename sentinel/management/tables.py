@@ -18,7 +18,7 @@ from monitoring.engine.history import History
 from monitoring.engine.threads import map_ahead
 from monitoring.engine.times import SECOND, Floats, Times
 from monitoring.readers import Report
-from monitoring.spool import Spool
+from monitoring.spool import FrameSpool
 
 
 class FileHistory(History):
@@ -26,7 +26,7 @@ class FileHistory(History):
 
     def __init__(self, scratch: IO[bytes]) -> None:
         super().__init__([])
-        self.spool = Spool(scratch)
+        self.spool = FrameSpool(scratch)
         self.names: dict[str, None] = {}
 
     def add(self, frames: Iterable[Frame], report: Report) -> None:

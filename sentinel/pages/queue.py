@@ -21,7 +21,7 @@ from sentinel.models import User
 from sentinel.pages.base import Request, may_read
 from sentinel.pages.label_actions import other_opinions, summary
 from sentinel.pages.label_forms import AssignForm, LabelForm
-from sentinel.pages.queue_filters import FilterForm, queue_of
+from sentinel.pages.queue_filters import QueueFilterForm, queue_of
 
 
 def signals_by_asset(episodes: list[Episode]) -> dict[int, dict[str, Signal]]:
@@ -65,7 +65,7 @@ def show(request: Request) -> HttpResponse:
             messages.warning(request, warning)
         return redirect(request.get_full_path())
     note_visit(request.user)
-    filter_form = FilterForm(request.GET)
+    filter_form = QueueFilterForm(request.GET)
     queue, mark = Queue(request.user, filter_form.wanted()), latest_arrival()
     episodes, after = ([], None) if filter_form.errors else queue.page()
     assets, step = queue.assets, last_step(request.user)

@@ -21,7 +21,7 @@ def choice(label: str, blank: str, choices: Iterable[tuple[str, Any]]) -> forms.
     return forms.ChoiceField(required=False, choices=[("", blank), *choices], widget=widget)
 
 
-class FilterForm(forms.Form):
+class QueueFilterForm(forms.Form):
     view = choice("View", "", VIEWS.items())
     q = forms.CharField(required=False, max_length=100, label="Search")
     asset = forms.ModelChoiceField(Asset.objects.all(), required=False, to_field_name="slug")
@@ -45,4 +45,4 @@ class FilterForm(forms.Form):
 
 
 def queue_of(request: Request) -> Queue:
-    return Queue(request.user, FilterForm(request.GET).wanted())
+    return Queue(request.user, QueueFilterForm(request.GET).wanted())

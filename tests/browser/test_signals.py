@@ -66,4 +66,4 @@ def test_suggestions_are_accepted_for_the_group_in_a_click_each(tab):
 def test_a_driver_that_is_turned_down_is_not_suggested_again_and_needs_no_training(tab):
     tab.get_by_role("button", name="It is not").click()
     expect(tab.get_by_text("seems to be a driver")).to_have_count(0)
-    assert not Job.objects.pending().exists() and not signals.await_training(assets.get("p1"))
+    assert not Job.objects.pending().exists() and not signals.need_training(assets.get("p1"))

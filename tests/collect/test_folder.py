@@ -4,7 +4,7 @@ from threading import Event
 import pytest
 
 from monitoring.collect import folder as folder_module
-from monitoring.collect.folder import Folder, Watch
+from monitoring.collect.folder import Folder, FolderWatch
 from monitoring.collect.readings import HEADER as WIRE_HEADER
 from monitoring.collect.readings import Reading, lines_of, to_lines, to_table
 from monitoring.collect.spool import Spool
@@ -30,7 +30,7 @@ class Watched:
         self.restart()
 
     def restart(self, **keys):
-        self.watch = Watch(Folder(path=self.path, **keys or {"asset_column": "machine"}), self.spool)
+        self.watch = FolderWatch(Folder(path=self.path, **keys or {"asset_column": "machine"}), self.spool)
 
     def append(self, content, name="day.csv"):
         with (self.path / name).open("ab") as file:
@@ -39,7 +39,7 @@ class Watched:
     def after(self, seconds):
         """The values that reach the spool in that time."""
         for _ in range(seconds):
-            self.watch.look(Event())
+            self.watch.poll(Event())
             self.now += 1
         if not (batches := self.spool.oldest(10**9)):
             return []
@@ -120,9 +120,9 @@ def test_a_machine_that_cannot_be_read_holds_up_no_other_in_its_file(watched):
 def test_each_way_of_naming_the_asset_gives_the_same_readings(watched, keys, header):
     watched.restart(**keys, timezone="Europe/Berlin", time_column="when")
     watched.append(f"when,{header}\n2024-05-01 02:00,8\n", "p1.csv")
-    watched.watch.look(Event())
+    watched.watch.poll(Event())
     watched.now += 5
-    watched.watch.look(Event())
+    watched.watch.poll(Event())
     assert [batch.lines for batch in watched.spool.oldest(1)] == [b"p1,2024-05-01T00:00:00.000000Z,bar,8.0\n"]
 
 

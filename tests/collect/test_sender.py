@@ -7,7 +7,7 @@ import requests
 
 from monitoring.collect import log
 from monitoring.collect.readings import Reading
-from monitoring.collect.sender import Sender
+from monitoring.collect.sender import SpoolSender
 from monitoring.collect.spool import Spool
 from monitoring.collect.urls import Url
 from monitoring.engine.frame import BAD
@@ -23,7 +23,7 @@ def spool(tmp_path, caplog, monkeypatch):
 
 
 def drain(spool, url, token):
-    sender = Sender(Url(url), token, [spool])
+    sender = SpoolSender(Url(url), token, [spool])
     while sender.send():
         pass
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from monitoring.engine.episodes import Ending, severity_band
 from monitoring.engine.frame import BAD, Frame
 from monitoring.engine.history import History
-from monitoring.engine.limits import Watch, find_breaches, limits_of
+from monitoring.engine.limits import LimitWatch, find_breaches, limits_of
 from monitoring.engine.specs import SignalSpec
 from monitoring.engine.times import BEGINNING, DAY, HOUR, MINUTE, SECOND, Span
 
@@ -109,7 +109,7 @@ def test_a_history_gives_the_same_breaches_however_it_is_cut(steps, cuts, hold):
     intervals, values, counts = map(np.array, zip(*steps, strict=True))
     times, values = np.cumsum(np.repeat(intervals, counts)), np.repeat(values.astype(float), counts)
     readings, limits = History.of(Frame(times, {"heat": values})), limits_of(SignalSpec("heat", hold=hold), 10, 90)
-    whole, parts, after = Watch(limits), Watch(limits), BEGINNING
+    whole, parts, after = LimitWatch(limits), LimitWatch(limits), BEGINNING
     whole.take(readings, Span(BEGINNING, readings.last))
     for until in sorted({*(int(cut * readings.last) for cut in cuts), *times[::3].tolist(), readings.last}):
         parts.take(readings, Span(after, until))

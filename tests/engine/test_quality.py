@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from monitoring.engine.quality import habits_of, stuck_runs
+from monitoring.engine.quality import repetition_of, stuck_runs
 
 TIMES = np.arange(5000)
 
@@ -49,4 +49,4 @@ def test_a_coarse_slow_sensor_is_not_stuck_between_its_steps():
 
 
 def test_a_sensor_that_is_stuck_throughout_is_known_by_its_earlier_habits():
-    assert stuck_runs(TIMES, np.full(len(TIMES), 60.76), habits_of(noisy(60)))
+    assert stuck_runs(TIMES, np.full(len(TIMES), 60.76), repetition_of(noisy(60)))

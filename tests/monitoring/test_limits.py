@@ -220,7 +220,7 @@ def test_of_two_workers_that_check_at_once_only_one_saves(untrained):
     imports.store_batch(untrained, reading(at(0), temperature=99), Report())
     untrained.refresh_from_db()
     LimitCheck.objects.create(asset=untrained)
-    passes = [breaches.Pass(untrained, LimitCheck.objects.get()) for _ in range(2)]
+    passes = [breaches.LimitPass(untrained, LimitCheck.objects.get()) for _ in range(2)]
     assert [each.run() for each in passes] == [True, False] and untrained.episodes.count() == 1
 
 

@@ -33,7 +33,7 @@ class Command(ExistingSiteCommand):
         with transaction.atomic() if tag_list else nullcontext(), tag_list.located():
             changed = signals.save(asset, tag_list.edits, None, reason)
             first_training = not asset.monitor and (not criticality or change != Change())
-            retrain = retrain or first_training or (bool(tag_list) and signals.await_training(asset))
+            retrain = retrain or first_training or (bool(tag_list) and signals.need_training(asset))
             outcome = configuration.apply(asset, change, None, reason, train=retrain)
         if changed:
             self.stderr.write(tag_list.report(changed), str)

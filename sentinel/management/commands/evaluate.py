@@ -9,7 +9,7 @@ from rich.table import Column, Table
 
 from monitoring import assets
 from monitoring.engine.errors import Refusal
-from monitoring.engine.evaluation import Outcome
+from monitoring.engine.evaluation import EventOutcome
 from monitoring.engine.times import iso, parse_duration
 from monitoring.readers import read_events
 from monitoring.storage import imports
@@ -78,7 +78,7 @@ def summary(report: MonitorReport) -> list[str]:
     ]
 
 
-def event_row(outcome: Outcome) -> list[str]:
+def event_row(outcome: EventOutcome) -> list[str]:
     caught = "not monitored" if not outcome.monitored else "missed" if outcome.delay is None else None
     return [
         *map(iso, outcome.event),

@@ -57,7 +57,7 @@ class Command(base.SiteCommand):
         asset.refresh_from_db()
         if change.target == monitors.settings_of(asset).target:
             change = replace(change, target=None)  # it was met once, and the threshold stands
-        retrain = bool(tag_list) and signals.await_training(asset)
+        retrain = bool(tag_list) and signals.need_training(asset)
         configuration.apply(asset, change, None, f"Options given with {files[0].name}", train=retrain)
         if not asset.monitor:
             training.train_when_ready(asset)

@@ -21,7 +21,7 @@ STATES = {
 }
 
 
-class FilterForm(forms.Form):
+class AssetFilterForm(forms.Form):
     q = forms.CharField(label="Name", required=False)
     group = forms.ModelChoiceField(Group.objects.all(), required=False, empty_label="All groups")
     state = forms.ChoiceField(
@@ -39,7 +39,7 @@ class FilterForm(forms.Form):
 @require_safe
 @may_administer
 def listing(request: Request) -> HttpResponse:
-    form, jobs = FilterForm(request.GET), Job.objects.filter(asset=OuterRef("pk"))
+    form, jobs = AssetFilterForm(request.GET), Job.objects.filter(asset=OuterRef("pk"))
     found = form.assets().select_related("group", "monitor__model").defer("monitor__model__layout_json")
     found = found.annotate(working=Exists(jobs.pending()), job_failed=Exists(jobs.failed()))
     page = page_of(request, found.order_by(Lower("name"), "pk"), PAGE)

@@ -12,7 +12,7 @@ from sentinel.pages.base import Request, may_administer, page_of, status
 from sentinel.pages.fields import TimeField
 
 
-class FilterForm(forms.Form):
+class AuditFilterForm(forms.Form):
     q = forms.CharField(label="Words", required=False)
     author = forms.ModelChoiceField(get_user_model().objects.all(), label="By", required=False, empty_label="Anyone")
     since = TimeField(required=False)
@@ -32,6 +32,6 @@ class FilterForm(forms.Form):
 @require_safe
 @may_administer
 def log(request: Request) -> HttpResponse:
-    form = FilterForm(request.GET)
+    form = AuditFilterForm(request.GET)
     page = page_of(request, form.entries(), 50)
     return render(request, "pages/manage/audit.html", {"form": form, "page": page}, status=status(form))

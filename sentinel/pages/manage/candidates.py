@@ -7,7 +7,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from monitoring import monitors
 from review.evaluation import differences
-from review.evaluation.comparison import Comparison
+from review.evaluation.comparison import CandidateComparison
 from review.evaluation.preview import Facts
 from sentinel.pages.base import Request, asset_or_404, may_administer
 from sentinel.pages.manage.jobs import notices
@@ -24,7 +24,7 @@ def models(request: Request, slug: str) -> HttpResponse:
     context = {
         "asset": asset,
         "settings": differences.describe(live),
-        "comparisons": [Comparison.of(live, candidate, facts) for candidate in candidates if facts],
+        "comparisons": [CandidateComparison.of(live, candidate, facts) for candidate in candidates if facts],
         **notices(asset),
     }
     return render(request, "pages/manage/candidates.html", context)

@@ -80,7 +80,7 @@ class SettingsForm(forms.Form):
         self.fields["kind"].choices = [("", words), *KINDS]  # type: ignore[attr-defined]
 
 
-class Row(SettingsForm):
+class SignalRow(SettingsForm):
     """One signal. What is left empty shows what Sentinel takes instead."""
 
     display_name = forms.CharField(max_length=LONGEST_TEXTS["display_name"], required=False)
@@ -222,7 +222,7 @@ class AdviceForm(forms.Form):
 
 
 @contextmanager
-def refusals_on_rows(rows: list[Row]) -> Iterator[None]:
+def refusals_on_rows(rows: list[SignalRow]) -> Iterator[None]:
     try:
         yield
     except SignalRefusal as refusal:

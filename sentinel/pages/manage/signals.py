@@ -23,8 +23,8 @@ from sentinel.pages.manage.jobs import notices
 from sentinel.pages.manage.signal_forms import (
     AdviceForm,
     FormulaForm,
-    Row,
     SeveralForm,
+    SignalRow,
     TagListForm,
     as_download,
     naming_the_signal,
@@ -79,7 +79,7 @@ class Forms:
         self.table = sent = posted(request, "table") or posted(request, "continue")
         # What was sent is saved, even if a signal has meanwhile moved to another page.
         self.shown = [signal for signal in present if f"{signal.pk}-kind" in sent] if sent else list(self.page)
-        self.rows = [Row(sent, signal, assessment) for signal in self.shown]
+        self.rows = [SignalRow(sent, signal, assessment) for signal in self.shown]
         self.several = SeveralForm(posted(request, "several"), found)
         self.formula = FormulaForm(posted(request, "formula"), present)
         self.upload = TagListForm.sent_with(request)

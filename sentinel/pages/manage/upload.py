@@ -29,7 +29,7 @@ from sentinel import refusals
 from sentinel.models import User
 from sentinel.pages.base import Request, asset_or_404, go_to, may_administer, page_or_part, posted, status
 from sentinel.pages.manage.asset_forms import AssetForm, PreviewForm
-from sentinel.pages.manage.upload_sample import Sample, sample_of
+from sentinel.pages.manage.upload_sample import FileSample, sample_of
 
 
 def preview_url(upload: Upload, fleet: bool = False) -> str:
@@ -92,7 +92,7 @@ class UploadForm(forms.Form):
         return files
 
 
-def sample(form: PreviewForm, upload: Upload) -> Sample | None:
+def sample(form: PreviewForm, upload: Upload) -> FileSample | None:
     """A file that holds several machines is refused with the code “fleet”."""
     if form.is_valid():
         with refusals.on(form):

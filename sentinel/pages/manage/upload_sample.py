@@ -16,7 +16,7 @@ ROWS_SHOWN = 6
 
 
 @dataclass
-class Sample:
+class FileSample:
     zone: tzinfo
     whole: bool
     first: datetime
@@ -30,7 +30,7 @@ def written(value: float) -> str:
     return f"{value:.8g}" if math.isfinite(value) else "" if math.isnan(value) else "invalid"
 
 
-def sample_of(path: Path, options: ReadOptions, ticked: ReadOptions) -> Sample:
+def sample_of(path: Path, options: ReadOptions, ticked: ReadOptions) -> FileSample:
     """The columns that `ticked` leaves out are read all the same, so that they stay on the page."""
     report, size, last = Report(), 0, []
     heads: list[Frame] = []
@@ -42,7 +42,7 @@ def sample_of(path: Path, options: ReadOptions, ticked: ReadOptions) -> Sample:
     if not heads:
         raise Refusal("The file holds no readings.")
     head = merge(heads).take(slice(ROWS_SHOWN))
-    return Sample(
+    return FileSample(
         zone=zone_named(options.timezone),
         whole=size <= SAMPLE_CELLS,
         first=moment(head.times[0]),

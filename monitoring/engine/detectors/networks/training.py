@@ -38,7 +38,7 @@ class Adam:
             self.weights[name] -= rate * mean / (np.sqrt(square) + 1e-8)
 
 
-class Batch(NamedTuple):
+class Minibatch(NamedTuple):
     errors: Array  # row × feature: the targets less the network's output, and 0 where a target is missing
     rows: Times
     backward: Callable[[Array], Weights]  # from the loss's gradient for the errors to those for the weights
@@ -78,7 +78,7 @@ class Trainer:
                 optimiser.step(gradients)
         return best | {"emphasis": bounded(self.weights["emphasis"]).astype(float)}
 
-    def batch(self, ends: Times, counted: Mask) -> Batch:
+    def batch(self, ends: Times, counted: Mask) -> Minibatch:
         """The counted rows of the stretches that end at `ends`."""
         rows = np.maximum(ends, self.length - 1 + self.ahead)[:, None] + np.arange(1 - self.length, 1)
         keep = counted[rows] & (np.arange(self.length) >= WARM_UP)
@@ -91,7 +91,7 @@ class Trainer:
             gradients, to_hidden[keep] = head_gradients(self.weights, kept, inner, -to_errors)
             return gradients | encoder_gradients(to_hidden)
 
-        return Batch(np.where(np.isnan(targets), 0, targets - output), rows[keep], backward)
+        return Minibatch(np.where(np.isnan(targets), 0, targets - output), rows[keep], backward)
 
     def class_gradients(self, labelled: Mask) -> Weights:
         """Of the cross-entropy between the labels and the weighted size of the error."""
