@@ -3,10 +3,13 @@
 import numpy as np
 import pytest
 
+from monitoring import assets
 from monitoring.engine.times import HOUR
+from review import labels
+from review.models import Case
 from tests import plants
 from tests.cases import Machine, at, blips, queue_rows
-from tests.desk import label
+from tests.desk import configure, label
 from tests.forms import button
 
 pytestmark = pytest.mark.django_db
@@ -86,6 +89,39 @@ def test_a_fault_that_goes_on_through_its_repair_is_open_again(desk, analyst):
     assert "Outlasted its repair" in desk.get("/faults/").text
 
 
+@pytest.mark.parametrize(("hour", "words"), [(10, "before the fault began"), (900_000, "in the future")])
+def test_a_repair_at_an_impossible_time_is_refused(desk, analyst, hour, words):
+    _, case = confirmed(analyst, blips(60))
+    assert words in repair(desk, case, hour).text
+    assert faults(desk) == [case]
+
+
+def test_repairing_from_the_list_leaves_a_colleagues_date_alone(desk, analyst):
+    machine, case = confirmed(analyst, [*blips(60), *blips(66, signal="current")])
+    label(machine.run_until(70).episodes[1], analyst, "confirmed")
+    mark = button(desk.get("/faults/"), "Mark those picked")
+    repair(desk, case, 63)
+    mark.press(desk, case=[each.triage.case_id for each in machine.episodes])
+    assert faults(desk) == [] and machine.episodes[0].triage.case.repaired_at == at(63)
+
+
+def test_a_fault_outlives_a_threshold_that_withdraws_its_episode_but_not_an_undo(desk, analyst):
+    machine, case = confirmed(analyst, blips(60))
+    configure(machine.asset, threshold=900)
+    assert machine.episodes == [] and faults(desk) == [case] and desk.get(case).status_code == 200
+    labels.undo(analyst)
+    assert faults(desk) == [] and not Case.objects.exclude(fault="").exists()
+
+
+def test_a_retired_assets_fault_leaves_the_list_and_comes_back_with_it(desk, analyst, admin):
+    machine, case = confirmed(analyst, blips(60))
+    assets.set_retired(machine.asset, True, admin)
+    assert faults(desk) == [] and faults(desk, asset="compressor") == [case]
+    machine.asset.refresh_from_db()
+    assets.set_retired(machine.asset, False, admin)
+    assert faults(desk) == [case]
+
+
 def test_a_signal_whose_cycle_is_wider_than_its_fault_is_back_after_the_repair(desk, analyst):
     readings = plants.readings(100, blips(64.25, step=1.5, length=0.5)).take(slice(4, None, 5))  # at the cycle's low
     load = np.sin(2 * np.pi * (readings.times - plants.START) / (6 * HOUR))
@@ -93,4 +129,5 @@ def test_a_signal_whose_cycle_is_wider_than_its_fault_is_back_after_the_repair(d
     readings["temperature"][:] += 20 * load
     [episode] = plants.load("pump", readings, plants.settings("assm")).episodes.all()
     label(episode, analyst, "confirmed")
-    assert "Back to normal" in repair(desk, episode.triage.case.get_absolute_url(), 70).text
+    page = repair(desk, episode.triage.case.get_absolute_url(), 70).text
+    assert "Back to normal" in page and "Not back to normal" not in page
