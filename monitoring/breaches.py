@@ -76,7 +76,7 @@ class LimitPass:
     def __init__(self, asset: Asset, stored: LimitCheck) -> None:
         self.asset, self.stored, self.limits = asset, stored, limits.of(asset)
         self.until = micros(asset.last_reading_at) if asset.last_reading_at else BEGINNING
-        self.pruned = micros(asset.pruned_until) if asset.pruned_until else BEGINNING
+        self.pruned = asset.pruned_time
         self.fingerprint = fingerprint_of(asset, self.limits)
         same_limits = self.fingerprint == stored.fingerprint
         self.changed = min(scoring.first_change(asset, stored.watermark), self.until + 1) if same_limits else BEGINNING

@@ -62,7 +62,7 @@ def change(group: Group, wanted: Change, author: Author, reason: str) -> None:
 @transaction.atomic
 def take_from(group: Group, asset: Asset, author: Author) -> None:
     """Its training range and its severity cut stay its own, and so does a threshold that was found for it."""
-    settings = asset.monitor.settings if asset.monitor else from_json(Settings, asset.first_settings)
+    settings = asset.settings
     training = replace(settings.training, train_from=None, train_until=None, signals=())
     threshold = Settings().rules.threshold if settings.target else settings.rules.threshold
     shared = Settings(training, replace(settings.rules, severity_cut=0, threshold=threshold), settings.target)

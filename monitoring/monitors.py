@@ -7,16 +7,10 @@ from django.utils import timezone
 from monitoring import assets, scoring, tenures
 from monitoring.changes import Change
 from monitoring.engine.errors import Refusal
-from monitoring.engine.settings import Settings
 from monitoring.engine.thresholds import resolve
 from monitoring.engine.times import BEGINNING
 from monitoring.models import Asset, AuditEntry, Monitor
-from monitoring.models.base import Author, from_json, to_json
-
-
-def settings_of(asset: Asset) -> Settings:
-    """The live version's, or those for the first training."""
-    return asset.monitor.settings if asset.monitor else from_json(Settings, asset.first_settings)
+from monitoring.models.base import Author, to_json
 
 
 def draft(version: Monitor, change: Change) -> Monitor:

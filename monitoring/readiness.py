@@ -4,7 +4,6 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from monitoring import monitors
 from monitoring.engine.model import MIN_WINDOWS
 from monitoring.engine.planning import DEFAULT_TRAINING
 from monitoring.engine.times import DAY, micros, moment
@@ -16,7 +15,7 @@ LIVE_WINDOWS = 576  # or on so many windows, if their length is given; and on at
 
 def training_until(asset: Asset) -> int | None:
     """Where the first training range must end, if that is not simply left to the history's length."""
-    training = monitors.settings_of(asset).training
+    training = asset.settings.training
     if training.train_until is not None or not (asset.fed_at and asset.first_reading_at and asset.last_reading_at):
         return training.train_until
     first, length = micros(asset.first_reading_at), micros(asset.last_reading_at - asset.first_reading_at)
@@ -34,7 +33,5 @@ def still_needs(asset: Asset) -> tuple[float, str] | None:
         hours = lacking / timedelta(hours=1)
         amount = f"{hours:,.0f} more hours" if hours >= 2 else f"{60 * hours:.0f} more minutes"
         return share, f"{amount} of readings, until {timezone.localtime(moment(until)):%Y-%m-%d %H:%M %Z}"
-    needed = (
-        1 if monitors.settings_of(asset).training.train_until else LIVE_WINDOWS if asset.fed_at else 3 * MIN_WINDOWS
-    )
+    needed = 1 if asset.settings.training.train_until else LIVE_WINDOWS if asset.fed_at else 3 * MIN_WINDOWS
     return (asset.readings / needed, f"{needed - asset.readings} more readings") if asset.readings < needed else None

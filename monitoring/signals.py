@@ -10,11 +10,10 @@ from django.db import transaction
 
 from monitoring import declarations
 from monitoring.declarations import SETTINGS, Declaration, Edits, SignalRefusal
-from monitoring.engine.settings import Settings
 from monitoring.engine.specs import SignalSpec
 from monitoring.hooks import signals_changed
 from monitoring.models import Asset, AuditEntry, Signal, TrainedModel
-from monitoring.models.base import Author, from_json
+from monitoring.models.base import Author
 
 
 def declarations_of(asset: Asset) -> dict[str, Declaration]:
@@ -74,8 +73,7 @@ def write(asset: Asset, edits: Edits) -> list[str]:
     before = declarations_of(asset)
     after = declarations.edited(before, edits, open_ended=not asset.readings)
     if removed := before.keys() - after.keys():
-        settings = asset.monitor.settings if asset.monitor else from_json(Settings, asset.first_settings)
-        if (running := settings.training.running) and running.signal in removed:
+        if (running := asset.settings.training.running) and running.signal in removed:
             message = f"The running condition uses “{running.signal}”. Train with another condition first."
             raise SignalRefusal(running.signal, message, "formula")
         asset.signals.filter(name__in=removed).delete()

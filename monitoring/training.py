@@ -65,7 +65,7 @@ def lost_its_range(asset: Asset, model: TrainedModel) -> bool:
 
 def starting_point(asset: Asset) -> Settings:
     """The settings that a change applies to: the live rules, and the training that is live or on its way."""
-    settings = monitors.settings_of(asset)
+    settings = asset.settings
     training = settings.training
     if going_live := [each for each in under_way(asset) if not each.candidate]:
         training = going_live[-1].settings.training
@@ -97,7 +97,7 @@ def would_mature(asset: Asset, training: TrainingSettings) -> bool:
 def order(asset: Asset, wanted: Order, author: Author = None) -> None:
     """Call it with the asset locked. It takes the place of any training that has failed."""
     forget_failures(asset)
-    wanted = replace(wanted, readings=asset.readings, settings_then=monitors.settings_of(asset))
+    wanted = replace(wanted, readings=asset.readings, settings_then=asset.settings)
     wanted = replace(wanted, matures=wanted.matures or would_mature(asset, wanted.settings.training))
     Job.objects.create(asset=asset, kind=Job.Kind.TRAIN, params=to_json(wanted), author=author)
     assets.announce(asset)
@@ -115,7 +115,7 @@ def order_if_ready(asset: Asset) -> None:
         return
     if (last_try := jobs(asset).last()) and asset.readings < 2 * Order.of(last_try).readings:
         return
-    settings, until = monitors.settings_of(asset), readiness.training_until(asset)
+    settings, until = asset.settings, readiness.training_until(asset)
     if until and not settings.training.train_until:  # a slow feed needs longer to fill as many windows
         until = max(until, holdings.history(asset).nth_time(readiness.LIVE_WINDOWS))
     chosen = Change(training={"train_until": until}).applied_to(settings)
@@ -164,7 +164,7 @@ def score_history(asset: Asset, model: TrainedModel, lease: Lease) -> None:
 
 def version_for(model: TrainedModel, wanted: Order, asset: Asset) -> Monitor:
     """The rules that were ordered, except where others have been saved since."""
-    now = monitors.settings_of(asset)
+    now = asset.settings
     settings = Change.of_rules(wanted.settings_then or now, now).applied_to(wanted.settings)
     rules, start = to_json(settings.rules), max(model.layout.train_until, wanted.takes_over_at or BEGINNING)
     version = Monitor(asset=asset, model=model, rules_json=rules, takes_over_at=start, predecessor=asset.monitor)

@@ -15,7 +15,7 @@ from django.conf import settings
 from django.db import InterfaceError, OperationalError, transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
-from monitoring import assets, configuration, group_settings, groups, monitors, signals, training
+from monitoring import assets, configuration, group_settings, groups, signals, training
 from monitoring.changes import Change
 from monitoring.declarations import spelt_condition
 from monitoring.engine.errors import Refusal
@@ -133,7 +133,7 @@ class ReadFleet:
     @transaction.atomic
     def configure(self, asset: Asset, author: Author) -> None:
         asset, change = assets.lock(asset), self.order.change
-        if change.target == monitors.settings_of(asset).target:
+        if change.target == asset.settings.target:
             change = replace(change, target=None)  # it was met once, and the threshold stands
         if self.tag_list:
             with self.tag_list.located():

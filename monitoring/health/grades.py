@@ -9,7 +9,7 @@ from typing import cast
 import numpy as np
 from django.core.cache import cache
 
-from monitoring import monitors, signals
+from monitoring import signals
 from monitoring.engine import strays
 from monitoring.engine.errors import Refusal
 from monitoring.engine.frame import Frame, merge
@@ -141,7 +141,7 @@ def assess(history: History, layout: Layout, labels: Mapping[str, str]) -> Asses
 
 def assessment_of(asset: Asset) -> Assessment:
     """With the signals as they are declared now, so that a correction shows its effect before any training."""
-    training = replace(monitors.settings_of(asset).training, signals=signals.declared(asset))
+    training = replace(asset.settings.training, signals=signals.declared(asset))
 
     def work_out() -> Assessment:
         history, model = holdings.measured(asset), asset.monitor.model if asset.monitor else None

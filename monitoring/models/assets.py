@@ -10,9 +10,10 @@ from django.utils import timezone
 from monitoring.declarations import SETTINGS, Declaration
 from monitoring.engine.errors import Refusal
 from monitoring.engine.planning import DEFAULT_WINDOW
+from monitoring.engine.settings import Settings
 from monitoring.engine.specs import SignalKind, SignalSpec
-from monitoring.engine.times import END, MINUTE, micros
-from monitoring.models.base import Leased, Period, author_field
+from monitoring.engine.times import BEGINNING, END, MINUTE, micros
+from monitoring.models.base import Leased, Period, author_field, from_json
 
 if TYPE_CHECKING:
     from monitoring.models.monitors import Monitor
@@ -80,6 +81,16 @@ class Asset(Leased):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def settings(self) -> Settings:
+        """The live version's, or those for the first training."""
+        return self.monitor.settings if self.monitor else from_json(Settings, self.first_settings)
+
+    @property
+    def pruned_time(self) -> int:
+        """`pruned_until` as the engine counts time; BEGINNING if nothing is pruned."""
+        return micros(self.pruned_until) if self.pruned_until else BEGINNING
 
     @property
     def silence_limit(self) -> timedelta:

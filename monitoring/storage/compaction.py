@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 from django.db.models import Max
 
-from monitoring.engine.times import BEGINNING, micros
 from monitoring.models import Asset, Import, Job, ReadingChunk, ScoreChunk, TrainedModel, WindowChunk
 from monitoring.models.chunks import SMALL_CELLS, ChunkQuerySet
 
@@ -49,7 +48,7 @@ def compact_readings(asset: Asset, watermark: int) -> None:
 
 
 def compact_scores(asset: Asset, model: TrainedModel) -> None:
-    pruned = micros(asset.pruned_until) if asset.pruned_until else BEGINNING  # that checkpoint must stay
+    pruned = asset.pruned_time  # that checkpoint must stay
     run = recent(model.score_chunks.filter(last__gt=pruned), "-last")
     if state := run.values_list("state", flat=True).last():
         chunk = ScoreChunk.of(run.frame(), model=model, state=state)

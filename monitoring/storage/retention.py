@@ -10,7 +10,7 @@ from datetime import datetime
 from django.db import transaction
 
 from monitoring import assets, turns
-from monitoring.engine.times import BEGINNING, Span, covered, micros, moment
+from monitoring.engine.times import Span, covered, micros, moment
 from monitoring.models import Asset, ReadingChunk
 from monitoring.storage import holdings
 
@@ -33,7 +33,7 @@ def step(asset: Asset, before: datetime, evidence: Callable[[Asset], list[Span]]
     asset = assets.lock(asset)
     if not asset.monitor or not asset.caught_up:
         return False
-    model, pruned = asset.monitor.model, micros(asset.pruned_until) if asset.pruned_until else BEGINNING
+    model, pruned = asset.monitor.model, asset.pruned_time
     checkpoints = model.score_chunks.filter(last__gt=max(pruned, asset.monitor.takes_over_at), last__lte=micros(before))
     if (checkpoint := checkpoints.values_list("last", flat=True).first()) is None:
         return False

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from monitoring import assets, configuration, group_settings, monitors
+from monitoring import assets, configuration, group_settings
 from monitoring.changes import Change
 from monitoring.engine.settings import Settings, Target
 from monitoring.engine.times import MINUTE
@@ -25,7 +25,7 @@ def group(asset):
 
 
 def settings_of(name):
-    return monitors.settings_of(assets.get(name))
+    return assets.get(name).settings
 
 
 def test_a_new_asset_starts_from_the_shared_settings_and_finds_its_signals_declared(group):
@@ -58,7 +58,8 @@ def test_an_untrained_asset_that_moves_in_keeps_only_what_was_chosen_for_itself(
 
 
 def test_a_trained_asset_that_moves_in_keeps_its_own(group):
-    before = monitors.settings_of(trained := plants.load("trained"))
+    trained = plants.load("trained")
+    before = trained.settings
     assets.set_group(trained, group, None)
     assert settings_of("trained") == before
     assert not trained.signals.exclude(unit="").exists()

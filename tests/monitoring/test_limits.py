@@ -79,7 +79,7 @@ def test_a_limit_applies_at_once_to_all_readings_and_leaves_the_model_alone(db):
     monitor, others = asset.monitor, list(asset.episodes.values())
     found = limit(asset, high=75)
     assert [episode.raised_at for episode in found] == [moment(at(10) + MINUTE), moment(at(75) + MINUTE)]
-    assert asset.monitor == monitor and not asset.monitor.model.outdated and signals.as_trained(asset, monitor.model)
+    assert asset.monitor == monitor and not asset.monitor.model.outdated and not signals.need_training(asset)
     assert list(asset.episodes.exclude(kind="limit").values()) == others
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db import transaction
 
-from monitoring import assets, configuration, monitors, names, signals, training
+from monitoring import assets, configuration, names, signals, training
 from monitoring.models import Asset
 from monitoring.readers import ReadOptions, Report
 from monitoring.storage import imports
@@ -55,7 +55,7 @@ class Command(base.SiteCommand):
         if changed:
             self.stderr.write(tag_list.report(changed), str)
         asset.refresh_from_db()
-        if change.target == monitors.settings_of(asset).target:
+        if change.target == asset.settings.target:
             change = replace(change, target=None)  # it was met once, and the threshold stands
         retrain = bool(tag_list) and signals.need_training(asset)
         configuration.apply(asset, change, None, f"Options given with {files[0].name}", train=retrain)

@@ -11,7 +11,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 
-from monitoring import assets, configuration, monitors, signals
+from monitoring import assets, configuration, signals
 from monitoring.changes import Change
 from monitoring.configuration import Outcome
 from monitoring.engine.detectors import DETECTORS
@@ -85,7 +85,7 @@ class ConfigureForm(forms.Form):
         with refusals.on(self, "amount"):
             Rules(**self.rules())
             self.target()
-        if "training" in given["copy"] and (running := monitors.settings_of(given["source"]).training.running):
+        if "training" in given["copy"] and (running := given["source"].settings.training.running):
             for asset in self.picked:
                 if asset.readings and not asset.signals.filter(name=running.signal).exists():
                     return self.add_error(
@@ -95,7 +95,7 @@ class ConfigureForm(forms.Form):
     def training(self) -> dict[str, Any]:
         given, fields = self.cleaned_data, {}
         if "training" in given["copy"]:
-            theirs = monitors.settings_of(given["source"]).training
+            theirs = given["source"].settings.training
             fields = {name: getattr(theirs, name) for name in ("detector", "options", "window", "running", "seed")}
         if given["detector"] not in ("", fields.get("detector")):
             fields["detector"] = given["detector"]
@@ -107,7 +107,7 @@ class ConfigureForm(forms.Form):
     def rules(self) -> dict[str, Any]:
         given, fields = self.cleaned_data, {}
         if "rules" in given["copy"]:
-            fields = asdict(monitors.settings_of(given["source"]).rules)
+            fields = asdict(given["source"].settings.rules)
             del fields["severity_cut"]  # it suits one asset's workload
         if given["method"] == "value":
             fields["threshold"] = given["amount"]

@@ -7,7 +7,6 @@ from typing import Any
 from django import forms
 from django.utils.timezone import localdate
 
-from monitoring import monitors
 from monitoring.changes import Change
 from monitoring.engine.detectors import DETECTORS
 from monitoring.engine.rules import Rules
@@ -47,7 +46,7 @@ class TrainingForm(forms.Form):
         training, target = settings.training, settings.target
         self.asset, self.training = asset, training
         # A capacity is shown in its field, unless it is the live one, which "as the live one was" stands for.
-        tried = target if target != monitors.settings_of(asset).target else None
+        tried = target if target != asset.settings.target else None
         capacity = tried.amount if tried and tried.kind == "capacity" else None
         self.other_target = None if capacity else tried
         initial = vars(training) | {

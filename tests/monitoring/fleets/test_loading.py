@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from monitoring import assets, configuration, monitors
+from monitoring import assets, configuration
 from monitoring.changes import Change
 from monitoring.engine.errors import Refusal
 from monitoring.engine.settings import Target
@@ -114,7 +114,7 @@ def test_a_later_machine_starts_from_the_options_of_earlier_files_with_the_range
     load(fleets.table("b"), change=Change())
     load(fleets.table("late", start=plants.START + 30 * DAY), change=Change())
     fleets.finish_all()
-    a, b, late = (monitors.settings_of(asset) for asset in Asset.objects.all())
+    a, b, late = (asset.settings for asset in Asset.objects.all())
     assert (b.training, b.target) == (a.training, a.target)
     assert (late.training.detector, late.target) == ("mad", a.target)
     assert late.training.train_until > plants.START + 30 * DAY + 24 * HOUR

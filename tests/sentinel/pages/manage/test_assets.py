@@ -2,7 +2,6 @@ from datetime import timedelta
 
 import pytest
 
-from monitoring import monitors
 from monitoring.engine.times import MINUTE
 from monitoring.models import Asset, AuditEntry, Group, Job, Signal
 from monitoring.work import worker
@@ -87,7 +86,7 @@ def test_settings_are_copied_from_one_asset_to_others_which_retrain(client, asse
     assert [spec.fault_codes for spec in layout.signals if spec.name == "pressure"] == [(-9999,)]
     assert Signal.objects.filter(unit="bar").count() == 3
     empty.refresh_from_db()
-    assert monitors.settings_of(empty).training.window == 10 * MINUTE
+    assert empty.settings.training.window == 10 * MINUTE
     assert not empty.jobs.exists()
 
 

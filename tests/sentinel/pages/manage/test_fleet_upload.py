@@ -4,7 +4,6 @@ from datetime import timedelta
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from monitoring import monitors
 from monitoring.engine.times import MINUTE, moment
 from monitoring.fleets import jobs
 from monitoring.models import Asset, FleetJob, Group
@@ -145,7 +144,7 @@ def test_a_new_asset_starts_from_the_settings_that_its_group_took_from_another(c
     assert "hold 10min; unit bar" in button(client.get(url), "Take").press(client, True, source=asset.pk).text
     button(client.get("/manage/new/"), "Create").press(client, name="New", group=group.pk)
     new = Asset.objects.get(slug="new")
-    assert (monitors.settings_of(new).training.detector, new.signals.get().unit) == ("mad", "bar")
+    assert (new.settings.training.detector, new.signals.get().unit) == ("mad", "bar")
 
 
 def test_the_attention_page_filters_by_concern_and_by_group(client, asset, tmp_path):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from monitoring import assets, group_settings, monitors, signals
+from monitoring import assets, group_settings, signals
 from monitoring.engine import history
 from monitoring.engine.frame import Frame
 from monitoring.engine.history import History
@@ -273,5 +273,5 @@ def test_a_groups_running_condition_reaches_the_machines_that_have_the_signal(cl
     button(page, "Set the condition").press(client, condition="Current > 1 for 10min")
     for each in Asset.objects.all():
         worker.finish(each)
-    conditions = [str(monitors.settings_of(each).training.running) for each in Asset.objects.all()]
+    conditions = [str(each.settings.training.running) for each in Asset.objects.all()]
     assert conditions == ["current above 1, settled for 10min", "None"]
