@@ -7,6 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from monitoring import assets, episodes
+from monitoring.declarations import Spelling
 from monitoring.engine.episodes import SEVERITY_BANDS, Ending, EpisodeKind
 from monitoring.engine.errors import Refusal
 from monitoring.models import Asset, Episode
@@ -37,11 +38,6 @@ def check(asset: Asset, alert: Alert) -> None:
         raise Refusal("An alert must lie between 1970 and now. Check its clock and its time zone.", "start")
 
 
-def spelt_as_known(asset: Asset, names: tuple[str, ...]) -> list[str]:
-    known = {name.casefold(): name for name in asset.signals.values_list("name", flat=True)}
-    return [known.get(name.casefold(), name) for name in names]
-
-
 @transaction.atomic
 def post(asset: Asset, alert: Alert) -> tuple[Episode, bool]:
     """Returns the episode, and whether it is new.
@@ -64,7 +60,8 @@ def post(asset: Asset, alert: Alert) -> tuple[Episode, bool]:
     episode.end = max([end, *(each.end for each in joined)])
     given = [each.severity for each in joined] + ([] if alert.severity is None else [alert.severity])
     episode.severity, episode.peak_intensity, episode.ending = max(given, default=USUAL_SEVERITY), 0, Ending.RECOVERED
-    named = [*(name for each in joined for name in each.signals), *spelt_as_known(asset, alert.signals)]
+    spelling = Spelling(asset.signals.values_list("name", flat=True))
+    named = [*(name for each in joined for name in each.signals), *map(spelling, alert.signals)]
     episode.signals = list(dict.fromkeys(named))
     notes = "\n".join(filter(None, (each.note for each in joined)))
     episode.note = notes if alert.note in notes else f"{notes}\n{alert.note}".strip()[:MAX_NOTE]

@@ -3,7 +3,7 @@
 Limits, units, display names and the readings of formulas take effect at once. The scores follow at the next training.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from django.db import transaction
@@ -38,12 +38,8 @@ def declared(asset: Asset) -> tuple[SignalSpec, ...]:
     return declarations.specs_of(declarations_of(asset).values())
 
 
-def as_trained(asset: Asset, model: TrainedModel) -> bool:
-    """Whether the asset's signals are still declared as they were for the model."""
-    return known_to(model, declarations_of(asset))
-
-
 def known_to(model: TrainedModel, present: dict[str, Declaration]) -> bool:
+    """Whether the signals are still declared as they were for the model."""
     then = {spec.name: spec for spec in model.training.signals}
     if any(spec.formula and name not in present for name, spec in then.items()):
         return False
@@ -58,7 +54,7 @@ def known_to(model: TrainedModel, present: dict[str, Declaration]) -> bool:
 
 def need_training(asset: Asset) -> bool:
     """Whether something is declared that the live model does not know."""
-    return asset.monitor is not None and not as_trained(asset, asset.monitor.model)
+    return asset.monitor is not None and not known_to(asset.monitor.model, declarations_of(asset))
 
 
 def meant_for(asset: Asset, edits: Edits) -> Edits:
@@ -103,4 +99,13 @@ def copy(source: Asset, asset: Asset, author: Author, reason: str) -> bool:
 
 def named(asset: Asset, names: Collection[str]) -> dict[str, Signal]:
     declared = {signal.name: signal for signal in asset.signals.filter(name__in=names)}
-    return {name: declared.get(name) or Signal(name=name) for name in names}
+    return {name: find_signal(declared, name) for name in names}
+
+
+def signals_by_name(asset: Asset) -> dict[str, Signal]:
+    return {signal.name: signal for signal in asset.signals.all()}
+
+
+def find_signal(known: Mapping[str, Signal], name: str) -> Signal:
+    """An episode may name a signal that has since been removed. That one has no display name or unit."""
+    return known.get(name) or Signal(name=name)

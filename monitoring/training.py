@@ -80,7 +80,7 @@ def reasons_to_retrain(asset: Asset) -> list[str]:
     model = asset.monitor.model
     reasons = {
         "Readings in the training range have changed": model.outdated,
-        "Signal settings have changed": not signals.as_trained(asset, model),
+        "Signal settings have changed": signals.need_training(asset),
     }
     return [reason for reason, holds in reasons.items() if holds]
 

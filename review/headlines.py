@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from monitoring.engine.episodes import Ending
 from monitoring.engine.times import micros
 from monitoring.models import Episode, Signal
+from monitoring.signals import find_signal
 from review.wording import amount, local, monthly_change, offset_of, onset_of, reading, value_of
 
 
@@ -51,7 +52,7 @@ def headline(episode: Episode, signals: dict[str, Signal]) -> str:
 
 
 def signal_of(deviation: dict[str, Any], signals: dict[str, Signal]) -> Signal:
-    return signals.get(deviation["signal"]) or Signal(name=deviation["signal"])
+    return find_signal(signals, deviation["signal"])
 
 
 def is_live(episode: Episode) -> bool:

@@ -4,6 +4,7 @@ from typing import Any
 
 from monitoring.engine.profile import Departure
 from monitoring.models import Signal
+from monitoring.signals import find_signal
 from review.cases.precedents import Because, Comparison
 from review.wording import duration, number
 
@@ -18,7 +19,7 @@ def amount(departure: Departure, signal: Signal) -> str:
 
 def beyond(detail: dict[str, Any], signals: dict[str, Signal]) -> str:
     departure = Departure(*detail["departure"])
-    signal = signals.get(departure.signal) or Signal(name=departure.signal)
+    signal = find_signal(signals, departure.signal)
     if detail["seen"]:
         return f"{signal} {amount(departure, signal)} against {amount(Departure(*detail['seen']), signal)}"
     expected = departure.actual + (-departure.amount if departure.upward else departure.amount)

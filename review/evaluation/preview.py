@@ -19,6 +19,7 @@ from monitoring.engine.rules import Rules
 from monitoring.engine.times import BEGINNING, DAY, END, Span, moment, united
 from monitoring.models import Asset, Monitor, Signal
 from monitoring.muting import Muting
+from monitoring.signals import signals_by_name
 from monitoring.tenures import Tenure
 from review import coverage, faults
 from review.faults import Fault
@@ -45,7 +46,7 @@ class Facts:
             maintenance=[period.span for period in asset.maintenance.all()],
             events=[event.span for event in asset.events.all()],
             labelled=faults.labelled(asset),
-            signals={signal.name: signal for signal in asset.signals.all()},
+            signals=signals_by_name(asset),
         )
 
     @cached_property

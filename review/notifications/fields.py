@@ -6,6 +6,7 @@ from typing import Any
 
 from monitoring.engine.times import iso, micros
 from monitoring.models import Asset, Episode, Signal
+from monitoring.signals import find_signal
 from review.models import Case, Label
 from review.summary import Summary
 
@@ -28,7 +29,7 @@ def of_signals(deviations: list[Fields], named: list[str], signals: dict[str, Si
     """Another system's alert has no deviations, and only names its signals."""
     found = []
     for deviation in deviations or [{"signal": name} for name in named]:
-        signal = signals.get(deviation["signal"]) or Signal(name=deviation["signal"])
+        signal = find_signal(signals, deviation["signal"])
         found.append(
             {"name": signal.name, "display_name": str(signal), "unit": signal.unit, "value": deviation.get("actual")}
             | {name: deviation.get(name) for name in ("statistic", "expected", "low", "high")}

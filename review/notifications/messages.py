@@ -13,7 +13,8 @@ from django.utils import timezone
 from monitoring.engine.episodes import Ending, EpisodeKind
 from monitoring.engine.outlook import Course
 from monitoring.health.problems import Problem
-from monitoring.models import Asset, Episode, Signal
+from monitoring.models import Asset, Episode
+from monitoring.signals import signals_by_name
 from review import outlook
 from review.cases.explanation import explain
 from review.headlines import headline
@@ -44,10 +45,6 @@ class Message(NamedTuple):
 
 def named(asset: Asset) -> str:
     return f"{asset} (simulated)" if asset.simulated else str(asset)
-
-
-def signals_of(asset: Asset) -> dict[str, Signal]:
-    return {signal.name: signal for signal in asset.signals.all()}
 
 
 def text_of(*lines: str) -> str:
@@ -96,13 +93,15 @@ def problem_lines(problems: list[Problem], destination: Destination) -> list[str
 
 
 def one_line(episode: Episode) -> str:
-    return f"{named(episode.asset)}, severity {int(episode.severity)}: {headline(episode, signals_of(episode.asset))}"
+    return (
+        f"{named(episode.asset)}, severity {int(episode.severity)}: {headline(episode, signals_by_name(episode.asset))}"
+    )
 
 
 def of_episode(notification: Notification, own: Episode) -> Message:
     episodes = news.upset(notification.destination, own)
     episode, topic = episodes[0], Topic(notification.topic)
-    signals, row = signals_of(episode.asset), episode.triage
+    signals, row = signals_by_name(episode.asset), episode.triage
     who, everyone = subject(each.asset for each in episodes)
     began = episode.raised_at if episode.kind == EpisodeKind.LIMIT else episode.start
     if episode.kind == EpisodeKind.TREND:
@@ -134,7 +133,7 @@ def of_episode(notification: Notification, own: Episode) -> Message:
 def of_backlog(own: Episode, others: list[Episode]) -> Message:
     episodes = sorted([own, *others], key=lambda each: -each.severity)
     lines = with_rest([one_line(each) for each in episodes[:LISTED]], len(episodes))
-    body = fields.of_episodes(episodes, signals_of(episodes[0].asset)) | {
+    body = fields.of_episodes(episodes, signals_by_name(episodes[0].asset)) | {
         "event": "backlog",
         "comparison": "",
         "outlook": None,
@@ -148,7 +147,7 @@ def of_confirmation(destination: Destination, action: UUID) -> Message | None:
     step = step.filter(verdict=Verdict.CONFIRMED).select_related("asset__group", "episode__triage__case__owner")
     if not (labels := sorted(step, key=lambda label: -label.evidence.get("severity", 0))):
         return None
-    label, episode, signals = labels[0], labels[0].episode, signals_of(labels[0].asset)
+    label, episode, signals = labels[0], labels[0].episode, signals_by_name(labels[0].asset)
     who, everyone = subject(each.asset for each in labels)
     seen = [phrase(each, signals.get(each["signal"])) for each in label.evidence.get("deviations", [])[:DEVIATIONS]]
     text = text_of(

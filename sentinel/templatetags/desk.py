@@ -4,6 +4,7 @@ from typing import Any
 from django import template
 
 from monitoring.models import Episode, Signal
+from monitoring.signals import find_signal
 from review import headlines, shown
 from review.cases.explanation import explain
 from review.queue import tally
@@ -36,7 +37,7 @@ def headline(context: template.Context, episode: Episode) -> str:
 @register.simple_tag(takes_context=True)
 def other_signals(context: template.Context, episode: Episode) -> list[Signal]:
     signals = signals_of(context, episode)
-    return [signals.get(name) or Signal(name=name) for name in episode.top_signals[1:3]]
+    return [find_signal(signals, name) for name in episode.top_signals[1:3]]
 
 
 @register.simple_tag(takes_context=True)

@@ -120,7 +120,7 @@ class ConfigureForm(forms.Form):
     def apply(self, asset: Asset, author: User) -> Outcome:
         source, parts, reason = (self.cleaned_data[name] for name in ("source", "copy", "reason"))
         copied = "signals" in parts and signals.copy(source, asset, author, reason)
-        retrain = copied and asset.monitor is not None and not signals.as_trained(asset, asset.monitor.model)
+        retrain = copied and signals.need_training(asset)
         feed = {name: getattr(source, name) for name in ("read_options", "grace", "silence") if "feed" in parts}
         if any(value != getattr(asset, name) for name, value in feed.items()):
             assets.set_feed(asset, author, f"Copied from {source}: {reason}", **feed)
