@@ -6,7 +6,7 @@ from functools import cache, partial
 
 from django.db import transaction
 
-from monitoring import assets, monitors, training
+from monitoring import assets, monitors, signals, training
 from monitoring.changes import Change
 from monitoring.declarations import spelt_condition
 from monitoring.engine import memory
@@ -65,3 +65,12 @@ def apply(
         assets.touch(asset, first_settings=to_json(after))
         AuditEntry.record(author, "changed the settings for a first training", asset, reason)
         return Outcome.KEPT
+
+
+def apply_load_options(asset: Asset, change: Change, author: Author, source: str, with_tag_list: bool) -> None:
+    """The options that came with files, which may be the same at every load. An untrained asset may then train."""
+    if change.target == asset.settings.target:
+        change = replace(change, target=None)  # it was met once, and the threshold stands
+    apply(asset, change, author, f"Options given with {source}", train=with_tag_list and signals.need_training(asset))
+    if not asset.monitor:
+        training.train_when_ready(asset)

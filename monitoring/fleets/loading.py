@@ -10,12 +10,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 from django.conf import settings
 from django.db import InterfaceError, OperationalError, transaction
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 
-from monitoring import assets, configuration, group_settings, groups, signals, training
+from monitoring import assets, configuration, group_settings, groups, signals
 from monitoring.changes import Change
 from monitoring.declarations import spelt_condition
 from monitoring.engine.errors import Refusal
@@ -63,6 +64,10 @@ class FleetResult:
     @property
     def assets(self) -> QuerySet[Asset]:
         return Asset.objects.filter(pk__in=[machine.asset for machine in self.machines if machine.asset])
+
+    def assets_with_counts(self) -> dict[int, Any]:
+        """By key. Each has the number of its episodes as `found`."""
+        return self.assets.annotate(found=Count("episodes", filter=Q(episodes__withdrawn=False))).in_bulk()
 
 
 @dataclass
@@ -132,17 +137,12 @@ class ReadFleet:
 
     @transaction.atomic
     def configure(self, asset: Asset, author: Author) -> None:
-        asset, change = assets.lock(asset), self.order.change
-        if change.target == asset.settings.target:
-            change = replace(change, target=None)  # it was met once, and the threshold stands
+        asset = assets.lock(asset)
         if self.tag_list:
             with self.tag_list.located():
                 edits = group_settings.for_member(asset, self.tag_list.edits, self.former)
                 signals.save(asset, edits, author, self.tag_list.name)
-        retrain = bool(self.tag_list) and signals.need_training(asset)
-        configuration.apply(asset, change, author, f"Options given with {self.files.title}", train=retrain)
-        if not asset.monitor:
-            training.train_when_ready(asset)
+        configuration.apply_load_options(asset, self.order.change, author, self.files.title, bool(self.tag_list))
 
 
 @transaction.atomic

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandError
-from django.db.models import Count, Q
 from django.template.defaultfilters import pluralize
 
 from monitoring import group_settings, groups
@@ -43,9 +42,9 @@ class Command(base.SiteCommand):
         order = FleetOrder(split, reading, base.monitor_change(options, reading), own_zones=not options["timezone"])
         named = FleetFiles(files, [path.name for path in files])
         machines, errors = self.load(group, named, order, base.tag_list(options))
-        assets = FleetResult(machines).assets
-        concerns = {each.asset.pk: each.concerns for each in attention.of(assets)}
-        counted = assets.annotate(found=Count("episodes", filter=Q(episodes__withdrawn=False))).in_bulk()
+        result = FleetResult(machines)
+        concerns = {each.asset.pk: each.concerns for each in attention.of(result.assets)}
+        counted = result.assets_with_counts()
         machines.sort(key=lambda machine: machine.name.casefold())
         for asset in (counted[machine.asset] for machine in machines if machine.asset and machine.name not in errors):
             line = f"{asset.slug}: {asset.readings:,} readings, {asset.found:,} episode{pluralize(asset.found)}."

@@ -1,13 +1,12 @@
 from argparse import ArgumentParser
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from django.db import transaction
 
-from monitoring import assets, configuration, names, signals, training
+from monitoring import assets, configuration, names, signals
 from monitoring.models import Asset
 from monitoring.readers import ReadOptions, Report
 from monitoring.storage import imports
@@ -55,10 +54,5 @@ class Command(base.SiteCommand):
         if changed:
             self.stderr.write(tag_list.report(changed), str)
         asset.refresh_from_db()
-        if change.target == asset.settings.target:
-            change = replace(change, target=None)  # it was met once, and the threshold stands
-        retrain = bool(tag_list) and signals.need_training(asset)
-        configuration.apply(asset, change, None, f"Options given with {files[0].name}", train=retrain)
-        if not asset.monitor:
-            training.train_when_ready(asset)
+        configuration.apply_load_options(asset, change, None, files[0].name, bool(tag_list))
         self.stdout.write(catch_up(asset))

@@ -1,7 +1,6 @@
 """Watching a fleet's import, from reading to the last score, and what became of each machine."""
 
 from django.contrib import messages
-from django.db.models import Count, Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
@@ -39,7 +38,7 @@ def progress(request: Request, pk: int) -> HttpResponse:
     }
     if job.finished_at and not busy:
         concerns = {each.asset.pk: worded(each.concerns) for each in attention.of(assets)}
-        counted = assets.annotate(found=Count("episodes", filter=Q(episodes__withdrawn=False))).in_bulk()
+        counted = result.assets_with_counts()
         rows = [
             (machine, counted[machine.asset], concerns.get(machine.asset or 0, []))
             for machine in result.machines
