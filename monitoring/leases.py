@@ -13,13 +13,18 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from monitoring.engine.errors import Refusal
-from monitoring.models.base import MAX_ATTEMPTS
+from monitoring.models.base import MAX_ATTEMPTS, Leased
 from monitoring.outages import is_outage
 from monitoring.text import storable
 
 logger = logging.getLogger(__name__)
 
 DIED = "The worker died each time it tried this work. It may have run out of memory."
+
+
+def error_of(work: Leased) -> str:
+    """Why its last attempt failed, if it did."""
+    return work.error or (DIED if work.failed else "")
 
 
 class LeaseLost(Exception):

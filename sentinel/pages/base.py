@@ -4,14 +4,16 @@ from typing import Any
 
 from django import forms
 from django.contrib.auth.decorators import permission_required
+from django.core.exceptions import PermissionDenied
 from django.core.paginator import Page, Paginator
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.http import url_has_allowed_host_and_scheme
 from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
 
-from monitoring.models import Asset
+from monitoring.models import Asset, Group
 from sentinel.models import User
 
 may_read = permission_required("sentinel.read", raise_exception=True)
@@ -28,6 +30,19 @@ class Request(HttpRequest):
 
 def asset_or_404(slug: str) -> Asset:
     return get_object_or_404(Asset.objects.select_related("monitor__model", "group"), slug=slug)
+
+
+def require_labeller(request: Request) -> None:
+    """For a page that every reader may see, and to which only those who label may post."""
+    if request.method == "POST" and not request.user.has_perm("sentinel.label"):
+        raise PermissionDenied
+
+
+def assets_in_chosen_group(request: HttpRequest) -> tuple[QuerySet[Asset], dict[str, Any]]:
+    """Those in service, of the URL's group if it names one, and the context of parts/group_select.html."""
+    groups, assets = list(Group.objects.all()), Asset.objects.filter(retired_at=None)
+    group = next((group for group in groups if str(group.pk) == request.GET.get("group")), None)
+    return assets.filter(group=group) if group else assets, {"groups": groups, "group": group}
 
 
 def page_of(request: HttpRequest, rows: Any, size: int) -> Page:

@@ -4,7 +4,6 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.core.exceptions import PermissionDenied
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
@@ -14,7 +13,7 @@ from review import follow_up, outlook, recovery
 from review.cases.rollup import CONFIRMED
 from review.models import MAX_NOTE, Case, Label, Triage
 from sentinel import refusals
-from sentinel.pages.base import Request, may_read, page_of, posted, status
+from sentinel.pages.base import Request, may_read, page_of, posted, require_labeller, status
 from sentinel.pages.fields import TimeField
 from sentinel.pages.label_forms import labellers
 
@@ -43,11 +42,6 @@ class RepairForm(forms.Form):
 
 class PickedForm(forms.Form):
     case = forms.ModelMultipleChoiceField(follow_up.confirmed_cases())
-
-
-def require_labeller(request: Request) -> None:
-    if request.method == "POST" and not request.user.has_perm("sentinel.label"):
-        raise PermissionDenied
 
 
 @may_read

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_safe
 from monitoring.models import Asset
 from review.models import Label
 from sentinel import downloads
-from sentinel.pages.base import Request, may_administer
+from sentinel.pages.base import Request, may_administer, status
 
 
 class ExportForm(forms.Form):
@@ -35,4 +35,4 @@ def download(request: Request) -> HttpResponseBase:
     if form.is_valid():
         return downloads.labels(request.user, **form.cleaned_data)
     context = {"form": form, "labelled": Label.objects.current().exists()}
-    return render(request, "pages/export.html", context, status=422 if form.errors else 200)
+    return render(request, "pages/export.html", context, status=status(form))

@@ -7,11 +7,10 @@ from django.shortcuts import render
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
-from monitoring.models import Asset, Group
 from review import triage
 from review.models import Shelf
 from review.standings import Standing, add_recent, cases_to_review, standings
-from sentinel.pages.base import Request, may_read, page_of
+from sentinel.pages.base import Request, assets_in_chosen_group, may_read, page_of
 
 PAGE = 50
 FILTERS: dict[str, Callable[[Standing], bool]] = {
@@ -28,16 +27,14 @@ FILTERS: dict[str, Callable[[Standing], bool]] = {
 @may_read
 def fleet(request: Request) -> HttpResponse:
     triage.wake()
-    groups, assets = list(Group.objects.all()), Asset.objects.filter(retired_at=None)
-    if group := next((group for group in groups if str(group.pk) == request.GET.get("group")), None):
-        assets = assets.filter(group=group)
+    assets, choice_of_group = assets_in_chosen_group(request)
     words = request.GET.get("q", "").strip().casefold()
     rows = [row for row in standings(assets) if words in row.asset.name.casefold()]
     show = request.GET["show"] if request.GET.get("show") in FILTERS else "all"
     counts = {name: sum(map(test, rows)) for name, test in FILTERS.items()}
     page = page_of(request, list(filter(FILTERS[show], rows)), PAGE)
     add_recent(page)
-    context = {"page": page, "groups": groups, "group": group, "show": show, "counts": counts, "now": timezone.now()}
+    context = {"page": page, **choice_of_group, "show": show, "counts": counts, "now": timezone.now()}
     to_review = cases_to_review([row.asset for row in rows if row.open])
     shelved = set(Shelf.objects.active().values_list("asset", flat=True))
     return render(request, "pages/fleet.html", context | {"open": to_review, "shelved": shelved})

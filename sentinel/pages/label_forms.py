@@ -14,14 +14,15 @@ from monitoring.models import Asset, Episode
 from review import corrections, labels, shown
 from review.models import MAX_NOTE, MAX_SECONDS, NEW_NORMAL, Label, ReasonList, Verdict
 from review.queue import PAGE
-from sentinel.models import User
+from sentinel.models import PERMISSIONS, User
 from sentinel.pages.fields import WarningForm
 
 ACCEPT = "new_normal"  # the button that gives a benign verdict with that reason
 
 
 def labellers() -> QuerySet:
-    return User.objects.filter(is_active=True, role__in=["analyst", "admin"])
+    roles = [role for role, permissions in PERMISSIONS.items() if "sentinel.label" in permissions]
+    return User.objects.filter(is_active=True, role__in=roles)
 
 
 class SeenField(forms.Field):

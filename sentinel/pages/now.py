@@ -7,10 +7,10 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from monitoring.health import problems
-from monitoring.models import Asset, Group
+from monitoring.models import Asset
 from review import ongoing, triage
 from review.standings import BLIND
-from sentinel.pages.base import Request, may_read, page_of
+from sentinel.pages.base import Request, assets_in_chosen_group, may_read, page_of
 from sentinel.pages.queue import signals_by_asset
 
 PAGE = 30
@@ -21,9 +21,7 @@ PAGE = 30
 @may_read
 def now(request: Request) -> HttpResponse:
     triage.wake()
-    groups, assets = list(Group.objects.all()), Asset.objects.filter(retired_at=None)
-    if group := next((group for group in groups if str(group.pk) == request.GET.get("group")), None):
-        assets = assets.filter(group=group)
+    assets, choice_of_group = assets_in_chosen_group(request)
     if (criticality := request.GET.get("criticality")) in Asset.Criticality.values:
         assets = assets.filter(criticality=criticality)
     situations = ongoing.situations(assets)
@@ -33,8 +31,7 @@ def now(request: Request) -> HttpResponse:
         "page": page,
         "rows": rows,
         "signals_by_asset": signals_by_asset([episode for _, episodes in rows for episode, _ in episodes]),
-        "groups": groups,
-        "group": group,
+        **choice_of_group,
         "criticalities": Asset.Criticality.values[::-1],
         "criticality": criticality,
         "fed": assets.exclude(fed_at=None).count(),

@@ -4,7 +4,6 @@ from datetime import timedelta
 
 from django import forms
 from django.contrib import messages
-from django.core.exceptions import PermissionDenied
 from django.db.models import Exists, OuterRef
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
@@ -18,7 +17,7 @@ from review import follow_up, labels
 from review.models import Label, Shelf
 from review.queue import Queue, count, in_view, latest_arrival, note_visit, others_in_case
 from sentinel.models import User
-from sentinel.pages.base import Request, may_read
+from sentinel.pages.base import Request, may_read, require_labeller, status
 from sentinel.pages.label_actions import other_opinions, summary
 from sentinel.pages.label_forms import AssignForm, LabelForm
 from sentinel.pages.queue_filters import QueueFilterForm, queue_of
@@ -57,9 +56,8 @@ def disputed_verdicts(user: User) -> int:
 @never_cache
 @may_read
 def show(request: Request) -> HttpResponse:
+    require_labeller(request)
     form = LabelForm(request.user, request.POST or None)
-    if form.is_bound and not request.user.has_perm("sentinel.label"):
-        raise PermissionDenied
     if form.is_valid():
         if warning := other_opinions(form.save(bulk=True)):
             messages.warning(request, warning)
@@ -89,7 +87,7 @@ def show(request: Request) -> HttpResponse:
         "shelves": Shelf.objects.active().filter(asset__in=assets).select_related("asset"),
         "step": step and {"action": step[0].action, "summary": summary(step)},
     }
-    return render(request, "pages/queue.html", context, status=422 if form.errors or filter_form.errors else 200)
+    return render(request, "pages/queue.html", context, status=status(form, filter_form))
 
 
 @require_GET

@@ -10,7 +10,7 @@ from monitoring.models import Asset
 from review import shelves
 from review.models import Shelf
 from review.wording import when
-from sentinel.pages.base import Request, back, may_label
+from sentinel.pages.base import Request, back, may_label, status
 from sentinel.pages.label_forms import ShelfForm
 
 
@@ -19,7 +19,7 @@ def shelve(request: Request, slug: str) -> HttpResponse:
     asset = get_object_or_404(Asset, slug=slug)
     form = ShelfForm(asset, request.POST or None)
     if not form.is_valid():
-        return render(request, "pages/shelve.html", {"asset": asset, "form": form}, status=422 if form.errors else 200)
+        return render(request, "pages/shelve.html", {"asset": asset, "form": form}, status=status(form))
     given = form.cleaned_data
     until = timezone.now() + timedelta(hours=given["hours"])
     shelf = shelves.shelve(asset, request.user, given["reason"], until, given["signal"])

@@ -4,7 +4,6 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.core.exceptions import PermissionDenied
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
@@ -18,7 +17,7 @@ from review.standings import add_recent, standings
 from review.wording import until
 from sentinel import refusals
 from sentinel.models import User
-from sentinel.pages.base import Request, asset_or_404, may_read
+from sentinel.pages.base import Request, asset_or_404, may_read, posted, require_labeller, status
 from sentinel.pages.charts import lanes
 from sentinel.pages.charts.figure import Figure, milliseconds
 from sentinel.pages.charts.ranges import RangeForm, default_range, whole_range
@@ -58,14 +57,12 @@ def default_signals(asset: Asset) -> dict[str, str]:
 @may_read
 def timeline(request: Request, slug: str) -> HttpResponse:
     asset = asset_or_404(slug)
-    form = MissedEventForm(asset, request.user)
-    if request.method == "POST":
-        if not request.user.has_perm("sentinel.label"):
-            raise PermissionDenied
-        if (form := MissedEventForm(asset, request.user, request.POST)).is_valid():
-            label = labels.record_missed(asset, request.user, **form.event())
-            messages.success(request, f"Recorded a missed event, {until(label.start, label.end)}.")
-            return redirect(request.get_full_path())
+    require_labeller(request)
+    form = MissedEventForm(asset, request.user, posted(request))
+    if form.is_valid():
+        label = labels.record_missed(asset, request.user, **form.event())
+        messages.success(request, f"Recorded a missed event, {until(label.start, label.end)}.")
+        return redirect(request.get_full_path())
     triage.wake()
     [standing] = standings(Asset.objects.filter(pk=asset.pk))
     add_recent([standing])
@@ -88,4 +85,4 @@ def timeline(request: Request, slug: str) -> HttpResponse:
         .select_related("reviewer")
         .order_by("-pk")[:10],
     }
-    return render(request, "pages/timeline.html", context, status=422 if form.errors else 200)
+    return render(request, "pages/timeline.html", context, status=status(form))

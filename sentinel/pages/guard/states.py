@@ -11,7 +11,7 @@ from monitoring import declarations, training
 from monitoring.engine.times import format_duration, micros
 from monitoring.models import Asset, Signal
 from review.evaluation import differences
-from review.models import ReasonList, Triage
+from review.models import ReasonList, Shelf, Triage
 from review.wording import when
 
 State = dict[str, str]
@@ -34,7 +34,7 @@ def signal_settings(signal: Signal) -> dict[str, Any]:
 
 
 def shelves(asset: Asset) -> dict[str, Any]:
-    return {"shelved because": [shelf.reason for shelf in asset.shelves.filter(until__gt=timezone.now())]}
+    return {"shelved because": [shelf.reason for shelf in Shelf.objects.active().filter(asset=asset)]}
 
 
 # What a form can depend on besides a row's own fields.

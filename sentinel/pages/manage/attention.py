@@ -9,8 +9,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from monitoring.health import attention, dismissals
 from monitoring.health.attention import Concern, ConcernKind
-from monitoring.models import Asset, Group
-from sentinel.pages.base import Request, asset_or_404, back, may_administer, page_of
+from sentinel.pages.base import Request, asset_or_404, assets_in_chosen_group, back, may_administer, page_of
 
 PAGE = 100
 
@@ -40,9 +39,7 @@ def worded(concerns: list[Concern]) -> list[tuple[Wording, Concern]]:
 @require_safe
 @may_administer
 def listing(request: Request) -> HttpResponse:
-    groups, assets = list(Group.objects.all()), Asset.objects.filter(retired_at=None)
-    if group := next((group for group in groups if str(group.pk) == request.GET.get("group")), None):
-        assets = assets.filter(group=group)
+    assets, choice_of_group = assets_in_chosen_group(request)
     flagged, dismissed = attention.survey(assets)
     counts = Counter(kind for each in flagged for kind in {concern.kind for concern in each.concerns})
     show = next((kind for kind in ConcernKind if kind == request.GET.get("show")), None)
@@ -57,8 +54,7 @@ def listing(request: Request) -> HttpResponse:
         "dismissed": len(dismissed),
         "flagged": len(flagged),
         "total": assets.count(),
-        "groups": groups,
-        "group": group,
+        **choice_of_group,
     }
     return render(request, "pages/manage/attention.html", context)
 

@@ -3,7 +3,6 @@
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils import timezone
 
 from monitoring import leases
 from monitoring.fleets import jobs, loading
@@ -13,7 +12,7 @@ from monitoring.models import FleetJob
 from monitoring.models.base import from_json
 from sentinel.pages.base import Request, may_administer, page_or_part
 from sentinel.pages.manage.attention import worded
-from sentinel.pages.manage.jobs import SLOW_START
+from sentinel.pages.manage.jobs import is_unclaimed
 from sentinel.pages.manage.upload import preview_url
 
 
@@ -27,8 +26,8 @@ def progress(request: Request, pk: int) -> HttpResponse:
     total, busy = assets.count(), loading.still_busy(assets).count()
     context = {
         "job": job,
-        "error": job.error or (leases.DIED if job.failed else ""),
-        "unclaimed": not job.attempts and timezone.now() - job.created_at > SLOW_START,
+        "error": leases.error_of(job),
+        "unclaimed": is_unclaimed(job),
         "upload_url": preview_url(upload, fleet=True) if upload.path.exists() else "",
         "result": result,
         "failed": [machine for machine in result.machines if machine.error],

@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
 from monitoring import leases, readiness, training
-from monitoring.models import Asset, Job
+from monitoring.models import Asset, FleetJob, Job
 from monitoring.models.base import MAX_ATTEMPTS
 from monitoring.storage.uploads import Upload
 from monitoring.work import jobs
@@ -21,6 +21,10 @@ from sentinel.pages.fields import ReasonForm
 from sentinel.pages.manage.upload import preview_url
 
 SLOW_START = timedelta(seconds=20)
+
+
+def is_unclaimed(job: Job | FleetJob) -> bool:
+    return not job.attempts and timezone.now() - job.created_at > SLOW_START
 
 
 @dataclass
@@ -38,11 +42,11 @@ class ShownJob:
 
     @property
     def error(self) -> str:
-        return self.job.error or (leases.DIED if self.job.failed else "")
+        return leases.error_of(self.job)
 
     @property
     def unclaimed(self) -> bool:
-        return not self.job.attempts and timezone.now() - self.job.created_at > SLOW_START
+        return is_unclaimed(self.job)
 
 
 @dataclass

@@ -7,7 +7,7 @@ from django.shortcuts import redirect, render
 
 from review import labels
 from review.models import ReasonList
-from sentinel.pages.base import Request, may_administer
+from sentinel.pages.base import Request, may_administer, status
 
 MAX_REASONS = 30
 
@@ -32,7 +32,7 @@ class ReasonsForm(forms.Form):
 def reasons(request: Request) -> HttpResponse:
     form = ReasonsForm(request.POST or None, initial={"names": "\n".join(ReasonList.current())})
     if not form.is_valid():
-        return render(request, "pages/manage/reasons.html", {"form": form}, status=422 if form.errors else 200)
+        return render(request, "pages/manage/reasons.html", {"form": form}, status=status(form))
     labels.set_reasons(form.cleaned_data["names"], request.user)
     messages.success(request, "The reasons are saved.")
     return redirect("reasons")
