@@ -2,6 +2,7 @@
 
 from math import isclose
 
+from monitoring.engine.settings import Target
 from review.wording import number
 
 DAYS_IN = {"hour": 1 / 24, "day": 1, "week": 7, "month": 30, "year": 365}
@@ -14,3 +15,7 @@ def in_words(per_day: float) -> str:
         if (plain := round(amount, 2)) >= 1 and isclose(amount, plain):
             return f"{plain:g} a {period}"
     return f"{number(per_day, 4)} a day"
+
+
+def target_in_words(target: Target) -> str:
+    return in_words(target.amount) if target.kind == "capacity" else f"percentile {target.amount:g}"

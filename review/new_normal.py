@@ -15,7 +15,7 @@ from monitoring.engine.frame import Frame
 from monitoring.engine.model import MIN_WINDOWS
 from monitoring.engine.planning import DEFAULT_TRAINING
 from monitoring.engine.times import DAY, Span, covered
-from monitoring.engine.windows import WindowState
+from monitoring.engine.windows import were_running
 from monitoring.hooks import caught_up
 from monitoring.models import Asset, Monitor, TrainedModel
 from review import faults
@@ -54,7 +54,7 @@ def healthy_windows(model: TrainedModel, span: Span, known: list[faults.Fault]) 
     windows = model.windows(*span, ["state", "values"])
     if not len(windows):
         return windows
-    running = np.isin(windows["state"], [WindowState.SCORED, WindowState.TRAINING])
+    running = were_running(windows)
     return windows.take(running & ~covered(windows.times, [fault.span for fault in known]))
 
 

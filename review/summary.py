@@ -16,7 +16,6 @@ from review.models import Label, Shelf, Triage, Verdict
 from review.ongoing import episodes_on
 
 LISTED = 15  # of each kind; the rest are counted
-HELD = [Triage.State.REPEAT, Triage.State.TRACKED]
 
 
 class RaisedRow(NamedTuple):
@@ -76,7 +75,7 @@ class Summary:
         """The worst episode of each case that came to the queue, with the number of its other episodes."""
         cases = defaultdict(list)
         for row in self.raised:
-            if row.state not in HELD:
+            if row.state not in Triage.HELD_BACK:
                 cases[row.case].append(row.episode)
         others = {worst: len(rest) for worst, *rest in list(cases.values())[:LISTED]}
         episodes = Episode.objects.select_related("asset", "triage").in_bulk(others)
@@ -134,7 +133,7 @@ class Summary:
     @cached_property
     def spared(self) -> Spared:
         states = Counter(row.state for row in self.raised)
-        repeats, tracked = (states[state] for state in HELD)
+        repeats, tracked = (states[state] for state in Triage.HELD_BACK)
         waiting = [row.case for row in self.raised if row.state == Triage.State.OPEN]
         given = Label.objects.current().filter(episode__in=self.episodes).order_by("pk")
         steps = list(dict(given.values_list("episode", "action")).values())  # the latest on each episode

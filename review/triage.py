@@ -146,7 +146,7 @@ def reconsider(asset_ids: Collection[int], taught: Sequence[Label] | None = None
     own = Triage.objects.filter(asset__in=asset_ids)
     latest = own.filter(state=Triage.State.OPEN).order_by("-start").values("pk")[:RECONSIDERED]
     unlabelled = Triage.objects.filter(pk__in=latest, first_reviewed_at=None)
-    held = own.filter(state__in=[Triage.State.TRACKED, Triage.State.REPEAT] if repeats_too else [Triage.State.TRACKED])
+    held = own.filter(state__in=Triage.HELD_BACK if repeats_too else [Triage.State.TRACKED])
     like = [Shape.seen_in(label.evidence, label.span) for label in taught or []]
     if taught is not None:
         cases = Triage.objects.filter(pk__in=[label.episode_id for label in taught[:BATCH]]).values("case")
@@ -238,5 +238,5 @@ def set_holding_back(hold_back: bool, author: Author) -> None:
     for asset in Asset.objects.filter(pk__in=Label.objects.values("asset")):
         unlabelled = Triage.objects.filter(asset=asset, state=Triage.State.OPEN, first_reviewed_at=None)
         latest = list(unlabelled.order_by("-start").values_list("pk", flat=True)[:RECONSIDERED])
-        refresh_states(asset, Triage.State.TRACKED, Triage.State.REPEAT)
+        refresh_states(asset, *Triage.HELD_BACK)
         refresh_in_turns(asset, latest[::-1])

@@ -5,9 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from monitoring.engine.constants import BASELINE_PERIOD, LEAST_CYCLES, LEAST_PERIOD_WINDOWS, SLOT, SLOT_SLACK
-from monitoring.engine.times import DAY, Floats, Times
-
-WEEK = 7 * DAY
+from monitoring.engine.times import Floats, Times
 
 
 def baseline_period(width: int) -> int:

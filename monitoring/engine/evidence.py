@@ -13,7 +13,6 @@ from monitoring.engine.features import Feature
 from monitoring.engine.frame import Frame
 from monitoring.engine.layout import Layout
 from monitoring.engine.movement import Movement, movement, strayed
-from monitoring.engine.specs import SignalKind
 from monitoring.engine.times import BEGINNING, DAY, END, Floats, Mask
 from monitoring.engine.windows import MIN_COVERAGE, WindowState
 
@@ -55,8 +54,7 @@ def heat_of(distance: Floats | float) -> Floats:
 
 
 def blamable(layout: Layout) -> Mask:
-    drivers = {spec.name for spec in layout.signals if spec.kind == SignalKind.DRIVER}
-    return np.array([feature.signal not in drivers for feature in layout.features])
+    return np.array([feature.signal not in layout.drivers for feature in layout.features])
 
 
 def heat(windows: Frame, layout: Layout) -> np.ndarray:

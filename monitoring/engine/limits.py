@@ -17,7 +17,7 @@ from monitoring.engine.episodes import DetectedEpisode, Ending, EpisodeKind
 from monitoring.engine.frame import Frame
 from monitoring.engine.history import History
 from monitoring.engine.specs import SignalSpec
-from monitoring.engine.times import BEGINNING, DAY, HOUR, SECOND, Floats, Span, Times
+from monitoring.engine.times import BEGINNING, DAY, HOUR, SECOND, WEEK, Floats, Span, Times
 
 # A reading within the deadband is near its limit, and one further inside is clear of it.
 DEADBAND_OF_RANGE, DEADBAND_OF_LIMIT = 0.05, 0.02  # of the range between two limits, or else of the one limit
@@ -25,7 +25,6 @@ DEADBAND_OF_RANGE, DEADBAND_OF_LIMIT = 0.05, 0.02  # of the range between two li
 # to show either. With fewer, it takes a day and a week.
 CALM, CALM_READINGS = HOUR, 3
 DAY_READINGS = 12
-WEEK = 7 * DAY
 LEAD = SECOND  # a span leaves out its start, so an episode starts this long before its first reading
 LEAST_SEVERITY, EXCESS_SEVERITY, LENGTH_SEVERITY = 80, 15, 5
 FAR = 10  # deadbands past the limit, at which three quarters of EXCESS_SEVERITY are reached

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitoring.engine.clock import WEEK, SlotRuns, run_starts, slot_of, widened
+from monitoring.engine.clock import SlotRuns, run_starts, slot_of, widened
 from monitoring.engine.constants import IDLE_SHARE, SETTLING_FACTOR, SHORTEST_STANDBY
 from monitoring.engine.features import LEVELS, Feature, State
 from monitoring.engine.scaling import quantile, run_statistics
-from monitoring.engine.times import BEGINNING, DAY, Floats, Mask, Times
+from monitoring.engine.times import BEGINNING, DAY, WEEK, Floats, Mask, Times
 
 LEAST_IDLE_SIGNALS = 2  # one signal at zero is a dead sensor or a fault
 LEAST_MOVED = 0.4  # of the signals; fewer are one part of a plant, which the rest runs without

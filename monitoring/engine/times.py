@@ -19,6 +19,7 @@ SECOND = 1_000_000
 MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
+WEEK = 7 * DAY
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 BEGINNING, END = -(2**62), 2**62  # before and after every reading

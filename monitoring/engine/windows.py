@@ -209,3 +209,8 @@ def usable(windows: Frame, layout: Layout) -> Windows:
     return Windows(
         windows.times[rows], layout.width, layout.features, values, layout.resolution, layout.drivers, formulas
     )
+
+
+def were_running(windows: Frame) -> Mask:
+    """The windows that were scored or trained on."""
+    return np.isin(windows["state"], [WindowState.SCORED, WindowState.TRAINING])

@@ -17,7 +17,7 @@ from django.db.models.functions import Cast
 from monitoring import leases, readiness
 from monitoring.engine.cleaning import LeftOut
 from monitoring.engine.planning import WANTED_ROWS
-from monitoring.engine.times import DAY, Span, micros
+from monitoring.engine.times import DAY, Span, micros, united
 from monitoring.health import problems
 from monitoring.health.problems import Problem, ProblemKind
 from monitoring.models import Asset, Dismissal, Episode, Job, Signal, WindowChunk
@@ -119,11 +119,7 @@ def untrained(assets: QuerySet[Asset]) -> Iterator[Finding]:
 
 def length_of(spans: list[Span], within: Span) -> int:
     """Time that several spans cover counts once."""
-    total, reach = 0, within.start
-    for start, end in sorted(spans):
-        total += max(min(end, within.end) - max(start, reach), 0)
-        reach = max(reach, end)
-    return total
+    return sum(max(min(end, within.end) - max(start, within.start), 0) for start, end in united(spans))
 
 
 def always_in_alert(assets: QuerySet[Asset], models: list[LiveModel]) -> Iterator[Finding]:

@@ -46,6 +46,7 @@ def members(rows: QuerySet[Triage]) -> list[OpenEpisode]:
 
 
 def around(episode: Episode) -> Span:
+    """When an episode on another asset must start to count as simultaneous."""
     reach = max(TOGETHER, TOGETHER_WINDOWS * width_of(episode))
     return Span(episode.span.start - reach, episode.span.start + reach)
 

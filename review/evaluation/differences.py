@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from monitoring.engine.times import format_duration
 from monitoring.models import Monitor
-from review.capacity import in_words
+from review.capacity import target_in_words
 from review.wording import number, until
 
 
@@ -16,9 +16,6 @@ class Difference(NamedTuple):
 
 def describe(monitor: Monitor) -> dict[str, str]:
     rules, target, training, layout = monitor.rules, monitor.target, monitor.model.training, monitor.model.layout
-    basis = "value"
-    if target:
-        basis = in_words(target.amount) if target.kind == "capacity" else f"percentile {target.amount:g}"
     return {
         "Model": f"no. {monitor.model.pk}",
         "Detector": training.detector,
@@ -29,7 +26,7 @@ def describe(monitor: Monitor) -> dict[str, str]:
         "Running": str(training.running or "always"),
         "Seed": str(training.seed),
         "Threshold": number(rules.threshold, 4),
-        "Set by": basis,
+        "Set by": target_in_words(target) if target else "value",
         "Closing threshold": f"{100 * rules.closing:g}%",
         "Kernel": rules.kernel,
         "Span": str(rules.span),

@@ -37,6 +37,8 @@ class Triage(models.Model):
         MUTED = "muted"
         WITHDRAWN = "withdrawn"
 
+    HELD_BACK = (State.REPEAT, State.TRACKED)  # by the verdicts on their own asset
+
     class Returned(models.TextChoices):
         GREW = "grew", "It has grown well past what was labelled"
         WORSENED = "worsened", "It has become much worse since it was labelled"

@@ -6,16 +6,15 @@ from datetime import timedelta
 from django.db.models import Q, QuerySet
 
 from monitoring.engine.episodes import Ending, EpisodeKind
-from monitoring.engine.times import DAY, HOUR
+from monitoring.engine.times import DAY, HOUR, moment
 from monitoring.models import Episode
 from review.cases import likeness
-from review.cases.neighbours import TOGETHER, TOGETHER_WINDOWS
+from review.cases.neighbours import around
 from review.cases.precedents import shape_of, width_of
 from review.models import Destination, Notification, Triage, Verdict
 
 Topic = Notification.Topic
 
-HELD = [Triage.State.REPEAT, Triage.State.TRACKED]  # each in the case of its own asset's verdicts
 # How soon after a hand-over the new model must find an episode again, for it to count as the same.
 FOUND_AGAIN = {EpisodeKind.ANOMALY: HOUR, EpisodeKind.TREND: 7 * DAY}
 FOUND_AGAIN_WINDOWS = 12
@@ -68,8 +67,7 @@ def heard_before_hand_over(destination: Destination, episode: Episode) -> bool:
 
 def at_once_with(episode: Episode) -> Q:
     """For rows that point to an episode: those of other assets that began with this one, in its case."""
-    reach = timedelta(microseconds=max(TOGETHER, TOGETHER_WINDOWS * width_of(episode)))
-    together = Q(episode__start__range=(episode.start - reach, episode.start + reach))
+    together = Q(episode__start__range=tuple(map(moment, around(episode))))
     return together & Q(episode__triage__case=episode.triage.case_id) & ~Q(episode__asset=episode.asset_id)
 
 
@@ -96,7 +94,7 @@ def companions(told: list[Notification]) -> QuerySet[Triage]:
 
 def has_diverged(row: Triage, told: list[Notification]) -> bool:
     """Whether it has left the case that holds most of its upset. A whole upset may move to a new case as it grows."""
-    cases = Counter(companions(told).exclude(state__in=HELD).values_list("case", flat=True))
+    cases = Counter(companions(told).exclude(state__in=Triage.HELD_BACK).values_list("case", flat=True))
     if row.taken_out or not cases:
         return False
     return row.case_id != min(cases, key=lambda case: (-cases[case], case))

@@ -39,8 +39,7 @@ def post_episodes(asset: Asset, episodes: list[Episode], **kwargs: Any) -> None:
 
 @receiver(labels_given)
 def post_confirmation(labels: list[Label], **kwargs: Any) -> None:
-    """A label that only follows corrected readings is no new verdict."""
-    if not (confirmed := [label for label in labels if label.verdict == Verdict.CONFIRMED and not label.follows_id]):
+    if not (confirmed := [label for label in labels if label.verdict == Verdict.CONFIRMED]):
         return
     step = {"topic": Topic.CONFIRMED, "action": confirmed[0].action}
     for destination in Destination.objects.filter(confirmations=True):

@@ -8,7 +8,7 @@ from monitoring.engine.evidence import NEAR, blamable, heat_of, in_tolerances
 from monitoring.engine.frame import Frame
 from monitoring.engine.layout import Layout
 from monitoring.engine.times import DAY, HOUR, Floats, Span
-from monitoring.engine.windows import WindowState
+from monitoring.engine.windows import WindowState, were_running
 
 STEPS = 360
 COLUMNS = ["state", "values", "expected", "tolerance"]
@@ -35,7 +35,7 @@ def means_of(windows: Frame, step: int) -> Frame:
     """Windows of a step each. A trend shows in these, where the highs and lows of its days would hide it."""
     ends, starts = np.unique(-(-windows.times // step) * step, return_index=True)
     columns = {"state": np.minimum.reduceat(states_of(windows), starts)}
-    running = np.isin(windows["state"], [WindowState.SCORED, WindowState.TRAINING])
+    running = were_running(windows)
     judged = running[:, None] & np.isfinite(windows["values"])
     for name in COLUMNS[1:]:
         known = judged & np.isfinite(windows[name])

@@ -15,7 +15,7 @@ from monitoring.engine.running import Running
 from monitoring.engine.settings import Settings
 from monitoring.engine.times import format_duration
 from monitoring.models import Asset, Group
-from review.capacity import in_words
+from review.capacity import target_in_words
 from review.wording import number, when
 from sentinel import refusals
 from sentinel.pages.base import Request, may_administer, posted, status
@@ -30,9 +30,6 @@ class SourceForm(forms.Form):
 
 def described(settings: Settings) -> dict[str, Any]:
     training, rules, target = settings.training, settings.rules, settings.target
-    threshold = number(rules.threshold, 4)
-    if target:
-        threshold = in_words(target.amount) if target.kind == "capacity" else f"percentile {target.amount:g}"
     default = vars(Settings().rules) | {"threshold": rules.threshold}
     return {
         "Detector": training.detector,
@@ -40,7 +37,7 @@ def described(settings: Settings) -> dict[str, Any]:
         "Train from": when(training.train_from) if training.train_from else "the first reading",
         "Train until": when(training.train_until) if training.train_until else "30 days, or a third of the history",
         "Running": training.running or "always",
-        "Threshold": threshold,
+        "Threshold": target_in_words(target) if target else number(rules.threshold, 4),
     } | {name.replace("_", " ").capitalize(): value for name, value in vars(rules).items() if value != default[name]}
 
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from monitoring.engine.clock import WEEK, SlotRuns, widened
+from monitoring.engine.clock import SlotRuns, widened
 from monitoring.engine.constants import BASELINE_PERIODS, GAUSSIAN_PEAK, HABIT_MARGIN, LEAST_RHYTHM_GAIN
 from monitoring.engine.scaling import quantile, run_statistics
-from monitoring.engine.times import DAY, Floats, Times
+from monitoring.engine.times import DAY, WEEK, Floats, Times
 
 
 def profile(values: Floats, ends: Times) -> Floats:

@@ -10,7 +10,7 @@ from monitoring.engine.frame import Frame, merge
 from monitoring.engine.layout import Layout
 from monitoring.engine.specs import SignalKind
 from monitoring.engine.times import Floats, Span, covered, micros, moment
-from monitoring.engine.windows import WindowState
+from monitoring.engine.windows import were_running
 from monitoring.models import Signal, TrainedModel
 from review import faults
 from review.wording import amount
@@ -35,7 +35,7 @@ def thinned(windows: Frame, most: int) -> Frame:
 def running_windows(model: TrainedModel, span: Span, columns: list[str]) -> Frame:
     history = model.window_chunks.history(*span, ["state", *columns])
     parts = filter(len, (history.between(*each) for each in sample(history, span, BUDGET).spans))
-    return merge([part.take(np.isin(part["state"], [WindowState.SCORED, WindowState.TRAINING])) for part in parts])
+    return merge([part.take(were_running(part)) for part in parts])
 
 
 def healthy(subject: Subject, model: TrainedModel) -> Frame:
