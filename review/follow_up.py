@@ -149,3 +149,10 @@ def take_work_order(labels: list[Label], **_: Any) -> None:
         episodes = [label.episode_id for label in labels if label.work_order == work_order]
         cases = Triage.objects.filter(CONFIRMED, pk__in=episodes).values("case")
         Case.objects.filter(pk__in=cases, work_order="").update(work_order=work_order)
+
+
+def noted_verdicts(fault: ConfirmedCase) -> list[Label]:
+    """Those with a note: one for each step, however many episodes it labelled."""
+    labels = Label.objects.current().filter(episode__in=fault.case.members.filter(CONFIRMED).values("pk"))
+    noted = labels.exclude(note="").select_related("reviewer").order_by("pk")
+    return list({label.action: label for label in noted}.values())

@@ -6,6 +6,7 @@ from typing import Any
 from uuid import UUID, uuid4
 
 from django.db import transaction
+from django.utils import timezone
 
 from monitoring import assets
 from monitoring.engine.errors import Refusal
@@ -156,3 +157,10 @@ def undo(reviewer: Person, action: UUID | None = None) -> list[Label]:
 def set_reasons(names: list[str], author: Author) -> None:
     ReasonList.objects.create(names=names)
     AuditEntry.record(author, "changed the reasons", "label form", ", ".join(names))
+
+
+def recent_step(reviewer: Person) -> list[Label]:
+    """The step that the reviewer is offered to undo, if it was recent."""
+    last = latest(reviewer)
+    recent = last and timezone.now() - last.created_at < timedelta(minutes=10)
+    return list(Label.objects.given().filter(action=last.action)) if last and recent else []

@@ -230,3 +230,9 @@ def latest_arrival() -> datetime:
     """A mark to count arrivals from. The clock would miss those whose transaction was still open."""
     rows = Triage.objects.filter(state=Triage.State.OPEN).order_by("-queued_at")
     return rows.values_list("queued_at", flat=True).first() or timezone.now() - timedelta(minutes=1)
+
+
+def disputed_verdicts(user: Person) -> int:
+    """How many episodes that the user has labelled a colleague sees otherwise."""
+    own = Label.objects.given().filter(episode=OuterRef("pk"), reviewer=user)
+    return count(in_view("disputed").filter(Exists(own)))

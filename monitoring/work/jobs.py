@@ -14,6 +14,7 @@ from monitoring.models.base import Author, from_json, to_json
 from monitoring.readers import ReadOptions
 from monitoring.storage import corrections, imports
 from monitoring.storage.corrections import Correction
+from monitoring.storage.uploads import Upload
 from monitoring.text import storable
 
 
@@ -23,6 +24,14 @@ def order_import(asset: Asset, path: Path, name: str, options: ReadOptions, auth
     job = Job.objects.create(asset=asset, kind=Job.Kind.IMPORT, params=storable(params), author=author)
     assets.announce(asset)
     return job
+
+
+@transaction.atomic
+def order_upload(asset: Asset, upload: Upload, options: ReadOptions, author: Author) -> None:
+    """It takes the place of an import of this upload that has failed. A second press orders nothing more."""
+    upload.jobs.failed().delete()
+    if not upload.jobs.exists():
+        order_import(asset, upload.path, upload.name, options, author)
 
 
 @transaction.atomic

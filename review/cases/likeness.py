@@ -5,6 +5,7 @@ folded or held back if it also stays within bounds, and when in doubt it does no
 """
 
 import math
+import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,6 +22,8 @@ STRONGER = 2.0  # times the highest peak that was seen, for what no single depar
 LONGER = 2.0  # times the longest episode that was seen, after some slack
 SLACK, SLACK_WINDOWS = 30 * MINUTE, 6
 MORE_OFTEN = 3  # times as many in a day as were seen, after one more of slack
+COMPARED_WITH = 20  # other members of a case, to find the odd one
+ODD = 0.05  # by which its likeness to the rest is below the median member's
 
 Way = tuple[str, str, bool]
 
@@ -92,3 +95,10 @@ def more_often(in_a_day: int, seen_in_a_day: int) -> bool:
 def interchangeable(one: Shape, other: Shape) -> bool:
     """Whether a verdict on either's signals would answer the other's."""
     return one.is_like(other) and not any(larger(a, [b]) or stronger(a, [b]) for a, b in ((one, other), (other, one)))
+
+
+def odd_one_out(shapes: Sequence[Shape]) -> int | None:
+    """The index of the one that is clearly less like the rest than they are like each other."""
+    sample = shapes[:: max(1, len(shapes) // COMPARED_WITH)]
+    typical = [statistics.median(shape.likeness(each) for each in sample) for shape in shapes]
+    return typical.index(min(typical)) if min(typical) < statistics.median(typical) - ODD else None

@@ -1,17 +1,15 @@
 """The members of a case side by side, so that an odd one stands out."""
 
 import math
-import statistics
 from typing import NamedTuple
 
 from monitoring import signals
 from monitoring.engine.profile import Departure
 from monitoring.models import Episode, Signal
+from review.cases.likeness import odd_one_out
 from review.cases.precedents import shape_of
 
 WIDTH, HEIGHT = 288, 64  # of the overlay
-COMPARED_WITH = 20  # other members, to find the odd one
-ODD = 0.05  # by which a member's likeness to the rest is below the median member's
 
 
 class Line(NamedTuple):
@@ -42,9 +40,7 @@ def side_by_side(episode: Episode, others: list[Episode]) -> Members:
     """The odd one comes first, and then the rest in order of time."""
     episodes = sorted([episode, *others], key=lambda each: each.start)
     shapes = [shape_of(each) for each in episodes]
-    sample = shapes[:: max(1, len(shapes) // COMPARED_WITH)]
-    likeness = [statistics.median(shape.likeness(each) for each in sample) for shape in shapes]
-    odd = likeness.index(min(likeness)) if min(likeness) < statistics.median(likeness) - ODD else None
+    odd = odd_one_out(shapes)
     longest = max(shape.length for shape in shapes)
     highest = math.log1p(max(value or 0 for each in episodes for value in each.sparkline or [0])) or 1
     way = next((way for way in shape_of(episode).departures if way[0] in episode.top_signals[:1]), None)

@@ -10,8 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from monitoring.engine.episodes import Ending
 from monitoring.models import Asset, Episode, Group
 from review import follow_up, outlook, recovery
-from review.cases.rollup import CONFIRMED
-from review.models import MAX_NOTE, Case, Label, Triage
+from review.models import MAX_NOTE, Case, Triage
 from sentinel import refusals
 from sentinel.pages.base import Request, may_read, page_of, posted, require_labeller, status
 from sentinel.pages.fields import TimeField
@@ -82,14 +81,6 @@ def follow_through(request: Request, fault: follow_up.ConfirmedCase, given: dict
     return request.method == "POST" and not any(form.errors for form in given.values())
 
 
-def noted_verdicts(fault: follow_up.ConfirmedCase) -> list[Label]:
-    """One for each step, however many episodes it labelled."""
-    labels = Label.objects.current().filter(episode__in=fault.case.members.filter(CONFIRMED).values("pk"))
-    return list(
-        {each.action: each for each in labels.exclude(note="").select_related("reviewer").order_by("pk")}.values()
-    )
-
-
 @may_read
 def case(request: Request, pk: int) -> HttpResponse:
     require_labeller(request)
@@ -115,7 +106,7 @@ def case(request: Request, pk: int) -> HttpResponse:
         "waiting": Triage.objects.filter(case=case, leads=True).first(),
         "recoveries": recovery.of(fault) if fault else [],
         "notes": case.notes.select_related("author"),
-        "labels": noted_verdicts(fault) if fault else [],
+        "labels": follow_up.noted_verdicts(fault) if fault else [],
         **given,
     }
     return render(request, "pages/case.html", context, status=status(*given.values()))

@@ -1,22 +1,17 @@
 """The queue, and what can be done to the rows picked in it."""
 
-from datetime import timedelta
-
 from django import forms
 from django.contrib import messages
-from django.db.models import Exists, OuterRef
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET
 
 from monitoring.health import problems
 from monitoring.models import Asset, Episode, Group, Signal
 from review import follow_up, labels
-from review.models import Label, Shelf
-from review.queue import Queue, count, in_view, latest_arrival, note_visit, others_in_case
-from sentinel.models import User
+from review.models import Shelf
+from review.queue import Queue, disputed_verdicts, latest_arrival, note_visit, others_in_case
 from sentinel.pages.base import Request, may_read, require_labeller, status
 from sentinel.pages.label_actions import other_opinions, summary
 from sentinel.pages.label_forms import AssignForm, LabelForm
@@ -40,19 +35,6 @@ def with_others(queue: Queue, episodes: list[Episode]) -> list[tuple[Episode, li
     return [(episode, rest, len({each.asset_id for each in rest} - {episode.asset_id})) for episode, rest in rows]
 
 
-def last_step(user: User) -> list[Label]:
-    """The step that the user can undo from here, if it was recent."""
-    latest = labels.latest(user)
-    recent = latest and timezone.now() - latest.created_at < timedelta(minutes=10)
-    return list(Label.objects.given().filter(action=latest.action)) if latest and recent else []
-
-
-def disputed_verdicts(user: User) -> int:
-    """How many episodes that the user has labelled a colleague sees otherwise."""
-    own = Label.objects.given().filter(episode=OuterRef("pk"), reviewer=user)
-    return count(in_view("disputed").filter(Exists(own)))
-
-
 @never_cache
 @may_read
 def show(request: Request) -> HttpResponse:
@@ -66,7 +48,7 @@ def show(request: Request) -> HttpResponse:
     filter_form = QueueFilterForm(request.GET)
     queue, mark = Queue(request.user, filter_form.wanted()), latest_arrival()
     episodes, after = ([], None) if filter_form.errors else queue.page()
-    assets, step = queue.assets, last_step(request.user)
+    assets, step = queue.assets, labels.recent_step(request.user)
     context = {
         "queue": queue,
         "filter_form": filter_form,

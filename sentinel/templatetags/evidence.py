@@ -6,12 +6,12 @@ from django.utils.text import capfirst
 
 from monitoring.models import Episode
 from review import headlines, outlook, wording
+from review.rank_reason import rank_reason
 from review.similar import similar
 from sentinel.pages.case_members import side_by_side
 from sentinel.pages.charts.context.subject import Subject
 from sentinel.pages.charts.figure import Figure, milliseconds
 from sentinel.pages.charts.lanes import Lane
-from sentinel.pages.rank_reason import rank_reason
 
 register = template.Library()
 

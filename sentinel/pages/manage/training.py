@@ -1,22 +1,19 @@
 """Choosing the training range on a chart, and starting a first training, a retraining or a candidate."""
 
 from contextlib import suppress
-from dataclasses import replace
 
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
-from monitoring import configuration, readiness, training
-from monitoring.changes import Change
-from monitoring.engine import drift, strays
+from monitoring import configuration, training_offer
+from monitoring.engine import strays
 from monitoring.engine.errors import Refusal
 from monitoring.engine.planning import default_train_until
-from monitoring.engine.settings import Settings, TrainingSettings
 from monitoring.engine.specs import SignalKind
 from monitoring.engine.times import BEGINNING, END, micros
 from monitoring.health.grades import assessment_of
-from monitoring.models import Asset, TrainedModel
+from monitoring.models import Asset
 from monitoring.storage import holdings
 from review import faults
 from sentinel.pages.base import Request, asset_or_404, may_administer, posted, status
@@ -25,27 +22,6 @@ from sentinel.pages.charts.series import thin_history
 from sentinel.pages.manage.training_form import TrainingForm
 
 CHARTED = 3
-
-
-def on_recent_data(model: TrainedModel) -> TrainingSettings:
-    """As long a range as the model had, moved up so that about two days are left to compare on."""
-    layout = model.layout
-    week = drift.recent(model.scored_until, layout.width)
-    spare = min((week.end - week.start) * 2 // drift.PARTS, (model.scored_until - layout.train_until) // 2)
-    until = layout.floor(model.scored_until - spare)
-    return replace(model.training, train_from=until - (layout.train_until - layout.train_from), train_until=until)
-
-
-def offered(asset: Asset, recent: bool) -> Settings:
-    """After a failure, what was tried. For a feed that is still collecting, all that it has sent."""
-    settings, last = training.starting_point(asset), training.jobs(asset).last()
-    if recent and asset.monitor:
-        return replace(settings, training=on_recent_data(asset.monitor.model))
-    if last and last.failed:
-        return replace(training.Order.of(last).settings, rules=settings.rules)
-    if not asset.monitor and asset.fed_at and asset.last_reading_at and readiness.still_needs(asset):
-        return Change(training={"train_until": micros(asset.last_reading_at)}).applied_to(settings)
-    return settings
 
 
 def first_charted(asset: Asset) -> list[str]:
@@ -62,7 +38,7 @@ def choose(request: Request, slug: str) -> HttpResponse:
     history = holdings.history(asset)
     if not history.pieces or (not asset.monitor and asset.jobs.pending().exists()):
         return redirect("manage-asset", slug)
-    form = TrainingForm(posted(request), asset, offered(asset, "recent" in request.GET))
+    form = TrainingForm(posted(request), asset, training_offer.offered(asset, "recent" in request.GET))
     if form.is_valid():
         candidate, reason = bool(asset.monitor) and "candidate" in request.POST, form.cleaned_data["reason"]
         configuration.apply(asset, form.change(), request.user, reason, train=True, candidate=candidate)

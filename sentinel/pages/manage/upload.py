@@ -26,7 +26,6 @@ from monitoring.storage import imports
 from monitoring.storage.uploads import Upload
 from monitoring.work import jobs
 from sentinel import refusals
-from sentinel.models import User
 from sentinel.pages.base import Request, asset_or_404, go_to, may_administer, page_or_part, posted, status
 from sentinel.pages.manage.asset_forms import AssetForm, PreviewForm
 from sentinel.pages.manage.upload_sample import FileSample, sample_of
@@ -141,26 +140,16 @@ def preview(request: Request, ticket: str) -> HttpResponse:
     form = PreviewForm(request.POST, from_json(ReadOptions, failed.params["options"]) if failed else before)
     importing, found = "import" in request.POST, sample(form, upload)
     given = request.POST.dict() if request.POST else {"name": Path(upload.name).stem[:100]}
-    naming = None if asset else AssetForm(request.POST if importing else None, initial=given)
+    naming: Any = None if asset else AssetForm(request.POST if importing else None, initial=given)
     if found and all(ignored for _, ignored, _ in found.columns):
         form.add_error(None, "Every signal is ignored. Keep at least one.")
     elif importing and found and (not naming or naming.is_valid()):
-        asset = start_import(upload, form.chosen, asset or naming, request.user)
+        with transaction.atomic():
+            asset = asset or assets.add(**naming.cleaned_data, author=request.user, awaits_person=True)
+            jobs.order_upload(asset, upload, form.chosen, request.user)
         return go_to(request, f"/manage/assets/{asset.slug}/{'signals' if asset.awaits_person else 'data'}/")
     context: dict[str, Any] = {"upload": upload, "asset": asset, "form": form, "naming": naming, "sample": found}
     context["fleet_url"] = "" if asset else preview_url(upload, fleet=True)
     context["is_fleet"] = form.has_error(NON_FIELD_ERRORS, "fleet")
     template = page_or_part(request, "pages/manage/upload_preview.html", "form")
     return render(request, template, context, status=status(form, naming or form) if request.POST else 200)
-
-
-@transaction.atomic
-def start_import(upload: Upload, options: ReadOptions, target: Any, author: User) -> Asset:
-    """`target` is the asset, or the form that names a new one."""
-    asset = (
-        target if isinstance(target, Asset) else assets.add(**target.cleaned_data, author=author, awaits_person=True)
-    )
-    upload.jobs.failed().delete()
-    if not upload.jobs.exists():  # a second press orders nothing more
-        jobs.order_import(asset, upload.path, upload.name, options, author)
-    return asset

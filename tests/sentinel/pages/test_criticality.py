@@ -6,7 +6,7 @@ from django.core.management import call_command
 from monitoring import assets
 from monitoring.models import Asset, AuditEntry
 from review.queue import PAGE
-from sentinel.pages.rank_reason import rank_reason
+from review.rank_reason import rank_reason
 from tests import plants
 from tests.desk import add_cases, hours, listed, ranked, send, triage
 from tests.forms import button

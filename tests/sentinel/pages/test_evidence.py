@@ -15,10 +15,10 @@ from monitoring.readers import Report
 from monitoring.storage import imports
 from review import labels
 from review.models import Label
+from review.rank_reason import rank_reason
 from review.shown import ShownEpisode
 from review.similar import similar
 from sentinel.pages.charts.figure import HEAT_ROWS, Figure
-from sentinel.pages.rank_reason import rank_reason
 from tests import plants
 from tests.desk import configure
 
