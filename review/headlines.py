@@ -64,7 +64,7 @@ def tense(episode: Episode) -> str:
     return "is" if is_live(episode) else "was"
 
 
-def lately(episode: Episode, top: dict[str, Any]) -> str:
+def latest_value_lead(episode: Episode, top: dict[str, Any]) -> str:
     """What stands before its latest value."""
     return "now" if is_live(episode) else "last at" if top["statistic"] in PLAIN else "last"
 
@@ -137,7 +137,7 @@ def present(episode: Episode, top: dict[str, Any], signal: Signal) -> str:
         how = f"still {course}" if (course == "rising") == is_upward(top) else f"{course} again"
     else:
         how = f"still {state_of(top)}"
-    return f"{tense(episode)} {how}{figures(top, signal, f': {lately(episode, top)}')}"
+    return f"{tense(episode)} {how}{figures(top, signal, f': {latest_value_lead(episode, top)}')}"
 
 
 def has_moved(top: dict[str, Any]) -> bool:
@@ -185,7 +185,7 @@ def of_trend(episode: Episode, top: dict[str, Any], signal: Signal) -> str:
     if monthly:
         pace = f"{'rising' if monthly > 0 else 'falling'} {offset_of(top, abs(monthly), signal.unit)} a month"
         deed += f" and {is_} still {pace}" if monthly * offset > 0 else f" and {is_} {pace}"
-    return f"{subject} {deed}{figures(top, signal, f': {lately(episode, top)}')}"
+    return f"{subject} {deed}{figures(top, signal, f': {latest_value_lead(episode, top)}')}"
 
 
 def of_limit(episode: Episode, top: dict[str, Any], signal: Signal) -> str:
@@ -195,7 +195,7 @@ def of_limit(episode: Episode, top: dict[str, Any], signal: Signal) -> str:
     deed += f" {time_in(episode, micros(episode.raised_at))}"
     if episode.ending != Ending.ONGOING or (latest := top.get("now")) is None:
         return f"{deed} and reached {furthest}"
-    value = f"{lately(episode, top)} {amount(latest, signal.unit, top['limit'])}"
+    value = f"{latest_value_lead(episode, top)} {amount(latest, signal.unit, top['limit'])}"
     if latest > top["limit"] if high else latest < top["limit"]:
         return f"{deed} and {is_} still {'above' if high else 'below'} it: {value}"
     return f"{deed} and reached {furthest}: {value}"

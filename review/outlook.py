@@ -65,8 +65,10 @@ def of(episode: Episode) -> Outlook | None:
     if not (limited := limits.limited_signals(asset).filter(name__in=since)):
         return None
     extremes = LimitCheck.objects.filter(asset=asset).values_list("extremes", flat=True).first() or {}
-    lately = episodes.standing(asset).filter(kind=EpisodeKind.LIMIT, end__gt=asset.last_reading_at - timedelta(days=1))
-    passed, now = set(lately.values_list("source", flat=True)), micros(asset.last_reading_at)
+    last_day_breaches = episodes.standing(asset).filter(
+        kind=EpisodeKind.LIMIT, end__gt=asset.last_reading_at - timedelta(days=1)
+    )
+    passed, now = set(last_day_breaches.values_list("source", flat=True)), micros(asset.last_reading_at)
 
     def ahead(limit: Limit) -> Forecast:
         if limit.name in passed:

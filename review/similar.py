@@ -13,7 +13,7 @@ CANDIDATES = 60  # from each of three indexes, so that the work does not grow wi
 LEAST_LIKENESS = 0.3
 
 
-class Shape(NamedTuple):
+class Outline(NamedTuple):
     pk: int
     asset: int
     hours: float
@@ -34,7 +34,7 @@ def agreement(one: dict[str, Any], other: dict[str, Any]) -> float:
     return 1 if (one["actual"] > one["expected"]) == (other["actual"] > other["expected"]) else 0.25
 
 
-def likeness(one: Shape, other: Shape) -> float:
+def likeness(one: Outline, other: Outline) -> float:
     """From 0 to 1: mostly the share of deviation on the same signals in the same direction, then length and peak."""
     theirs = {deviation["signal"]: deviation for deviation in other.deviations}
     pairs = [(ours, theirs[ours["signal"]]) for ours in one.deviations if ours["signal"] in theirs]
@@ -44,8 +44,8 @@ def likeness(one: Shape, other: Shape) -> float:
     return overlap * size * (1 if one.asset == other.asset else 0.85)
 
 
-def shape(pk: int, asset: int, start: Any, end: Any, peak: float, deviations: Any) -> Shape:
-    return Shape(pk, asset, (end - start).total_seconds() / 3600, peak, deviations)
+def outline(pk: int, asset: int, start: Any, end: Any, peak: float, deviations: Any) -> Outline:
+    return Outline(pk, asset, (end - start).total_seconds() / 3600, peak, deviations)
 
 
 def similar(episode: Episode) -> list[Similar]:
@@ -56,8 +56,10 @@ def similar(episode: Episode) -> list[Similar]:
     pools = own.filter(top_signal=episode.top_signals[0]), own, reviewed
     ids = {pk for pool in pools for pk, signal in pool[:CANDIDATES] if signal in episode.top_signals} - {episode.pk}
     fields = "pk", "asset_id", "start", "end", "peak_intensity", "deviations"
-    this = shape(*(getattr(episode, name) for name in fields))
-    scored = [(likeness(this, shape(*row)), row[0]) for row in Episode.objects.filter(pk__in=ids).values_list(*fields)]
+    this = outline(*(getattr(episode, name) for name in fields))
+    scored = [
+        (likeness(this, outline(*row)), row[0]) for row in Episode.objects.filter(pk__in=ids).values_list(*fields)
+    ]
     best = [pk for value, pk in sorted(scored, reverse=True)[:SHOWN] if value >= LEAST_LIKENESS]
     episodes = Episode.objects.select_related("asset", "triage").in_bulk(best)
     labels = Label.objects.current().filter(episode__in=best).select_related("reviewer").defer("evidence")

@@ -19,7 +19,7 @@ from sentinel.pages.label_forms import labellers
 PAGE = 50
 
 
-class FilterForm(forms.Form):
+class FaultFilterForm(forms.Form):
     show = forms.ChoiceField(choices={"": "Open", "repaired": "Repaired"}, required=False)
     asset = forms.ModelChoiceField(Asset.objects.all(), required=False, to_field_name="slug")
     group = forms.ModelChoiceField(Group.objects.all(), required=False, empty_label="All groups")
@@ -54,7 +54,7 @@ def faults(request: Request) -> HttpResponse:
             follow_up.set_repair(fault, follow_up.latest_time(fault), request.user)
         messages.info(request, f"Marked {len(cases)} as repaired." if cases else "Pick the faults that are repaired.")
         return redirect(request.get_full_path())
-    form = FilterForm(request.GET)
+    form = FaultFilterForm(request.GET)
     form.is_valid()
     wanted = form.cleaned_data
     assets = (wanted["group"].assets if wanted.get("group") else Asset.objects).filter(retired_at=None)

@@ -61,4 +61,4 @@ def lane_words(episode: Episode, lane: Lane) -> dict[str, str]:
     if headlines.is_back(deviation):
         present = headlines.present(episode, deviation, lane.signal)
         return {"value": value, "expected": expected, "afterwards": f"It {present}"}
-    return {"value": capfirst(f"{headlines.lately(episode, deviation)} {value}"), "expected": expected}
+    return {"value": capfirst(f"{headlines.latest_value_lead(episode, deviation)} {value}"), "expected": expected}

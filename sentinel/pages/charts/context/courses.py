@@ -17,33 +17,33 @@ from monitoring.storage import holdings
 from sentinel.pages.charts.series import Series, plain
 
 
-class Sample(NamedTuple):
+class SampledSpans(NamedTuple):
     spans: list[Span]
     whole: bool
 
 
-def sample(history: History, span: Span, budget: int, width: int = 1) -> Sample:
+def sample(history: History, span: Span, budget: int, width: int = 1) -> SampledSpans:
     """All of a span in strides, or if that holds more stored values than the budget, parts spread evenly over it."""
     pieces = sorted(history.within(*span), key=lambda piece: piece.first)
     cells = sum(piece.cells for piece in pieces)
     if cells <= budget or len(pieces) < 3:
-        return Sample(list(history.strides(*span, width)) if pieces else [], True)
+        return SampledSpans(list(history.strides(*span, width)) if pieces else [], True)
     lengths = [piece.last - piece.first for piece in pieces]
     layers = max(1.0, sum(lengths) / (span.end - span.start))  # signals may be stored apart, over the same times
     count, length = max(2, int(budget / (layers * cells / len(pieces)))), int(np.median(lengths))
     chosen = [pieces[round(index)] for index in np.linspace(0, len(pieces) - 1, count)]
     parts = (Span(max(each.first - 1, span.start), min(each.last, each.first + length, span.end)) for each in chosen)
-    return Sample(united(part for part in parts if part.start < part.end), False)
+    return SampledSpans(united(part for part in parts if part.start < part.end), False)
 
 
-class Course(NamedTuple):
+class SignalParts(NamedTuple):
     """Its parts are read as they are asked for."""
 
     parts: Iterator[tuple[Times, Floats]]
     whole: bool
 
 
-def from_readings(asset: Asset, spec: SignalSpec, statistic: str, width: int, span: Span, budget: int) -> Course:
+def from_readings(asset: Asset, spec: SignalSpec, statistic: str, width: int, span: Span, budget: int) -> SignalParts:
     """A statistic of each window, or without one the readings themselves."""
     layout = Layout(width, 0, 0, (replace(spec, formula=None),), (Feature(spec.name, statistic),))
     history = holdings.history(asset, span.start - layout.lookback, span.end, [spec.name])
@@ -60,15 +60,15 @@ def from_readings(asset: Asset, spec: SignalSpec, statistic: str, width: int, sp
             else:
                 yield own.times, spec.clean(own[spec.name])
 
-    return Course(parts(), whole)
+    return SignalParts(parts(), whole)
 
 
-def from_windows(model: TrainedModel, column: int, span: Span, budget: int) -> Course:
+def from_windows(model: TrainedModel, column: int, span: Span, budget: int) -> SignalParts:
     """Dearer than from the readings, since it decodes every signal, but windows outlive the retention period."""
     history = model.window_chunks.history(*span, ["values"])
     spans, whole = sample(history, span, budget)
     frames = filter(len, (history.between(*each) for each in spans))
-    return Course(((frame.times, frame["values"][:, column]) for frame in frames), whole)
+    return SignalParts(((frame.times, frame["values"][:, column]) for frame in frames), whole)
 
 
 class Buckets:

@@ -7,7 +7,7 @@ import numpy as np
 from monitoring.engine.times import DAY, HOUR, Span, micros, moment
 from monitoring.models import Episode
 from review.wording import duration, local
-from sentinel.pages.charts.context.courses import Buckets, Course, from_readings, from_windows
+from sentinel.pages.charts.context.courses import Buckets, SignalParts, from_readings, from_windows
 from sentinel.pages.charts.context.subject import Subject
 from sentinel.pages.charts.figure import milliseconds
 from sentinel.pages.charts.ranges import whole_range
@@ -20,7 +20,7 @@ BUDGET = 120_000_000  # stored values
 MOST_MARKS = 100
 
 
-def courses(subject: Subject, span: Span) -> list[Course]:
+def courses(subject: Subject, span: Span) -> list[SignalParts]:
     asset, found = subject.episode.asset, []
     pruned = min(micros(asset.pruned_until), span.end) if asset.pruned_until else span.start
     if pruned > span.start and subject.monitor and subject.column is not None:
