@@ -18,7 +18,7 @@ from monitoring.tenures import Tenure
 
 SPARKLINE_STEPS = 32
 CONTEXT = 6  # windows on either side of a sparkline
-SPANS_APART = 4  # that are looked up one by one: the beginnings and heights of a long anomaly and a long trend
+SPANS_APART = 4  # spans of windows that are fetched one by one; the rest are fetched as one range
 
 
 def step_highs(points: Frame, span: Span, width: int) -> Frame:

@@ -47,10 +47,9 @@ class Lease:
     @contextmanager
     def commit(self, release: bool = False, **fields: Any) -> Iterator[None]:
         """A transaction that happens only if the lease still holds. The last one releases it."""
+        released = {"leased_until": None, "lease_token": 0, "attempts": 0, "error": ""} if release else {}
         with transaction.atomic():
-            self.renew(
-                **fields, **{"leased_until": None, "lease_token": 0, "attempts": 0, "error": ""} if release else {}
-            )
+            self.renew(**fields, **released)
             yield
 
     def keep_alive(self) -> None:
@@ -61,7 +60,8 @@ class Lease:
 
     def give_up(self, error: str, attempts: int) -> None:
         pause = settings.LEASE * 2**attempts / 32
-        attempts += attempts == MAX_ATTEMPTS
+        if attempts == MAX_ATTEMPTS:
+            attempts += 1  # which marks the work as failed
         self.row.update(error=storable(error), attempts=attempts, lease_token=0, leased_until=timezone.now() + pause)
 
 

@@ -33,5 +33,7 @@ def still_needs(asset: Asset) -> tuple[float, str] | None:
         hours = lacking / timedelta(hours=1)
         amount = f"{hours:,.0f} more hours" if hours >= 2 else f"{60 * hours:.0f} more minutes"
         return share, f"{amount} of readings, until {timezone.localtime(moment(until)):%Y-%m-%d %H:%M %Z}"
-    needed = 1 if asset.settings.training.train_until else LIVE_WINDOWS if asset.fed_at else 3 * MIN_WINDOWS
+    needed = LIVE_WINDOWS if asset.fed_at else 3 * MIN_WINDOWS
+    if asset.settings.training.train_until:  # someone chose the range, so its training will say if it holds too few
+        needed = 1
     return (asset.readings / needed, f"{needed - asset.readings} more readings") if asset.readings < needed else None

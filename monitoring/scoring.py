@@ -20,7 +20,7 @@ from monitoring.engine.times import BEGINNING, END, Span, covered, micros
 from monitoring.models import Asset, ReadingChunk, ScoreChunk, TrainedModel, WindowChunk
 from monitoring.models.monitors import Weights
 
-RECENT = 2000  # windows
+RECENT = 2000  # windows before the end of a long scoring, at which a checkpoint is kept
 
 
 @lru_cache(maxsize=64)

@@ -116,6 +116,7 @@ def reading(deviation: dict[str, Any], unit: str = "") -> tuple[str, str]:
     value = f"{actual} {unit}".strip()
     words = {
         "spread": f"varying by {value}",
+        # Only models of release 0.1.0 have a slope.
         "slope": f"moving {'+' if values[0] > 0 else ''}{value} a window",
         "rate": f"counting {value} an hour",
         "direction": f"{actual}°",

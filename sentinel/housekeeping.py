@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 RETRIES_END = timedelta(days=2)  # a batch is remembered this long, to recognise it if it is sent again
 ABANDONED = timedelta(days=1)  # no file takes this long to read
-CONTEXT = 36  # windows
+CONTEXT = 36  # windows whose readings are kept on either side of the evidence, at least
 
 
 def evidence(asset: Asset) -> list[Span]:

@@ -11,6 +11,7 @@ import signal
 import sqlite3
 import time
 from collections.abc import Callable, Collection
+from functools import partial
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 from threading import Event, Thread
@@ -38,8 +39,8 @@ def run(configuration: Configuration, token: str) -> None:
         spools = [_open(path) for path in sorted({*sources, *delivery.spool.glob("*.sqlite3")})]
         log.logger.info("Sending to %s, through %s", delivery.url, delivery.spool)
         sender, sources_ended = SpoolSender(delivery.url, token, spools), Event()
-        task = "Sending", lambda: sender.run(delivery.interval, sources_ended), sources_ended
-        sending = Thread(target=_keep_running, args=task, daemon=True)
+        send = partial(sender.run, delivery.interval, sources_ended)
+        sending = Thread(target=_keep_running, args=("Sending", send, sources_ended), daemon=True)
         sending.start()
         _supervise(sources, secrets, stop)
         sources_ended.set()

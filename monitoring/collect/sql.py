@@ -85,7 +85,8 @@ class Sql(Source):
         statement = self._statement(LatestRows.since(bookmark))
         with connection.execute(statement, execution_options={"stream_results": True}) as result:
             names = list(result.keys())
-            cursor, _ = (position_of(name, names, "query") for name in (self.cursor, "time"))
+            cursor = position_of(self.cursor, names, "query")
+            position_of("time", names, "query")  # refuses a query without that column
             for page in result.partitions(PAGE_ROWS):
                 digests = [_digest(row) for row in page]
                 new = [row for row, digest in zip(page, digests, strict=True) if digest not in seen]

@@ -47,7 +47,7 @@ def lowest(candidates: list[float], fits: Callable[[float], bool]) -> float:
 def for_capacity(curve: Curve, calibration: Curve, rules: Rules, per_day: float) -> float:
     """The lowest threshold at which the scored history gives no more than `per_day` anomalies a day.
 
-    It does not go blind to meet a bound: the worst episode stays if the history is too short to hold even one at
+    It hides no fault to meet a bound: the worst episode stays if the history is too short to hold even one at
     this rate, and so does a fault that is longer than the bound on time in alert, if nothing stands out from it.
     """
     if not (monitored := len(curve.ends) * curve.width):

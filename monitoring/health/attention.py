@@ -154,11 +154,9 @@ def signals_lost(assets: QuerySet[Asset]) -> Iterator[Finding]:
 
 
 def range_as_limit(assets: QuerySet[Asset]) -> Iterator[Finding]:
-    """A sensor's max without its min was often meant as a limit, above all before there were limits."""
-    lopsided = Signal.objects.filter(asset__in=assets, high__isnull=False, low=None, high_limit=None).order_by(
-        "asset", "pk"
-    )
-    for pk, group in groupby(lopsided.values_list("asset", "name", "high"), lambda row: row[0]):
+    """A sensor's max without its min is often meant as a limit. In release 0.1.0 there were no limits to set."""
+    only_max = Signal.objects.filter(asset__in=assets, high__isnull=False, low=None, high_limit=None)
+    for pk, group in groupby(only_max.order_by("asset", "pk").values_list("asset", "name", "high"), lambda row: row[0]):
         own = [f"{name} has a sensor max of {high:g}" for _, name, high in group]
         message = f"{', '.join(own[:NAMED_SIGNALS])}. Anything above counts as missing. If it is a danger, set a limit."
         yield finding(pk, ConcernKind.RANGE_AS_LIMIT, message, own)

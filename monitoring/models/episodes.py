@@ -44,9 +44,8 @@ class Episode(OnTrack):
         BELOW_CUT = "below_cut", "below the severity cut"
 
     asset = models.ForeignKey(Asset, models.PROTECT, related_name="episodes", db_index=False)
-    monitor = models.ForeignKey(
-        Monitor, models.PROTECT, null=True, related_name="episodes"
-    )  # none if a limit or another system raised it
+    # None if a limit or another system raised it.
+    monitor = models.ForeignKey(Monitor, models.PROTECT, null=True, related_name="episodes")
     raised_at = models.DateTimeField()
     peak_intensity = models.FloatField()
     severity = models.FloatField()

@@ -22,9 +22,8 @@ class Rejections:
     time_format: str = ""
     count: int = 0
     first: str = ""
-    systematic: int = (
-        0  # those whose cause may hold for the whole source: a wrong clock, a ruined export, another device
-    )
+    # Those whose cause may hold for the whole source: a wrong clock, a ruined export, another device.
+    systematic: int = 0
     first_systematic: Refusal | None = None
 
     def add_misfits(self, block: Block, columns: Columns) -> None:

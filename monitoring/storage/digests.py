@@ -18,7 +18,10 @@ TIME_OPTIONS = ("timezone", "day_first", "time_column", "time_format", "start")
 
 
 def spelt(options: ReadOptions) -> str:
-    """A stored format. Other options count only where they are set, so that a new one changes no stored digest."""
+    """The options as a digest covers them, which is a stored format.
+
+    Other options count only where they are set, so that a new one changes no stored digest.
+    """
     given = (f"{name}={value!r}" for name, value in vars(options).items() if value or name in ALWAYS_SPELT)
     return f"ReadOptions({', '.join(given)})"
 

@@ -57,6 +57,7 @@ def name_signals(frame: Frame, known: dict[str, bool]) -> Frame:
 
 
 def known_signals(asset: Asset) -> dict[str, bool]:
+    """By name, whether each is new: none is, until `name_signals` adds some."""
     return dict.fromkeys(asset.signals.values_list("name", flat=True), False)
 
 

@@ -9,7 +9,7 @@ from monitoring.engine.frame import Frame, merge
 from monitoring.engine.times import HOUR, Mask, Span, Times
 from monitoring.models import Asset, ReadingChunk
 
-MOST_GAPS = 20
+MOST_GAPS = 20  # between a batch's times, that the query for chunks skips
 
 
 class BatchRows(NamedTuple):

@@ -56,7 +56,8 @@ def save_all_but_last_turn(asset: Asset, updates: list[Update], lease: leases.Le
 
 def advance(asset: Asset, live: Monitor, lease: leases.Lease) -> None:
     renewal.require_scoring(asset, live)
-    untidy = asset.sequence // compaction.FAN_IN > live.model.watermark // compaction.FAN_IN
+    # Small chunks are merged once in every FAN_IN changes.
+    compaction_due = asset.sequence // compaction.FAN_IN > live.model.watermark // compaction.FAN_IN
     scored = score(asset, live, lease)
     models = [tenure.monitor.model for tenure in scored]
     rescored = [
@@ -74,7 +75,7 @@ def advance(asset: Asset, live: Monitor, lease: leases.Lease) -> None:
     with lease.commit(release=True, intensity=revision.intensity, **reached(asset)):
         episodes.save(asset, updates)
         TrainedModel.objects.filter(pk__in=[model.pk for model in models]).update(rescored_from=None)
-        if untidy:
+        if compaction_due:
             compaction.compact_readings(asset, asset.sequence)
             compaction.compact_scores(asset, live.model)
         renewal.order_if_due(asset, live)

@@ -25,6 +25,7 @@ class AssetLoad(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def scored_windows(model: int, span: Span, *key: object) -> int:
+    """`key` only tells the cache when to count again."""
     scores = ScoreChunk.objects.filter(model=model).frame(*span, columns=["score"])
     return int((~np.isnan(scores["score"])).sum()) if len(scores) else 0
 

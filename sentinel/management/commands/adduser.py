@@ -34,7 +34,7 @@ class Command(base.SiteCommand):
         except ValidationError as error:
             raise Refusal(" ".join(error.messages)) from error
         user.save()
-        AuditEntry.record(None, action, user, f"role {role}" + ", with a new token" * token)
+        AuditEntry.record(None, action, user, f"role {role}, with a new token" if token else f"role {role}")
         self.stdout.write(Token.issue(user) if token else f"{name} can sign in as {role}.")
 
 

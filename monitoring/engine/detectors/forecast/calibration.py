@@ -42,8 +42,8 @@ class Calibration:
     def misfit(self, state: State) -> Floats:
         """Residual × feature: how many times its usual room it needs in a season that training did not see.
 
-        Far from where they were fitted, straight lines fit a curved machine badly, and its residuals swing with each
-        day. Near training nothing excuses such a swing.
+        Linear models fit worse the further the levels have moved from training, and their residuals then swing with
+        each day. So the room grows with that swing, but by no more than the move of the levels allows.
         """
         recent = state["baseline"]
         moves = np.sort(np.abs(recent[OFFSET, Residual.LEVEL] - state["trend_offsets"]))

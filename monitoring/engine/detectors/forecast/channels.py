@@ -102,7 +102,7 @@ def add_up(
                 average, envelope = averages[c, t, j], envelopes[c, j]
                 size = 0.0 if np.isnan(average) else abs(average) * inverse_scales[c, j]
                 novel = size / max(1.0, margin * envelope)
-                # The envelope rises by a bounded factor, so one wild window does not deafen its channel.
+                # The envelope rises by a bounded factor, so one wild window does not hide what follows it.
                 change = min(size, 4 * max(envelope, 1.0)) - envelope
                 envelopes[c, j] = envelope + max(rise * change, fall * change)
                 plain_square, novel_square = (weight * size) ** 2, (weight * novel) ** 2

@@ -20,9 +20,8 @@ def effects(residuals: Floats, drivers: Mask) -> Floats:
     """Driver × feature: the slopes of each feature's residual on the drivers' residuals of the same window."""
     causes = zero_filled(residuals[:, drivers] - column_means(residuals[:, drivers]))
     gram = causes.T @ causes
-    return np.linalg.solve(gram + np.diag(RIDGE * gram.diagonal() + 1e-9), causes.T @ zero_filled(residuals)).astype(
-        float
-    )
+    penalty = np.diag(RIDGE * gram.diagonal() + 1e-9)
+    return np.linalg.solve(gram + penalty, causes.T @ zero_filled(residuals)).astype(float)
 
 
 def without_strays(values: Floats, drivers: Mask, usual: Floats, room: Floats) -> Floats:

@@ -186,7 +186,9 @@ class Forecaster(Detector):
         jolt, new_jolt = jolts.score(departures[FORECAST] / jolt_scales, gaps, parts, state)
         room = np.multiply(widening, calibration.room[:, None], out=widening)
         usual = profile + state["baseline"][OFFSET, LEVEL]
-        np.minimum(room[FORECAST], RANGE_SCALES * jolt_scales, out=room[FORECAST])  # a pulse is no habit
+        np.minimum(
+            room[FORECAST], RANGE_SCALES * jolt_scales, out=room[FORECAST]
+        )  # never wider than a jolt that would be raised
         deviations, expected, tolerance = describe(values, departures, room, self.relation_error, parts, usual)
         changes = Changes(
             novelty=np.maximum(calibration.novelty(novel), new_jolt),

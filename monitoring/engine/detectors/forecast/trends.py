@@ -15,11 +15,12 @@ from monitoring.engine.features import State
 from monitoring.engine.scaling import block_statistics, column_means, root_mean_square
 from monitoring.engine.times import Floats, Mask
 
-WINDOW_SHARE = 0.5
+WINDOW_SHARE = 0.5  # of the covariance of single windows, which is added to that of the daily levels
 UNKNOWN = 1e6  # the variance of a level that was not measured
-LEAST_SUSPICION, INCUMBENCY = 0.1, 4.0
-LEAST_PRECISION_LEFT = 0.3
-SPILL = 0.3
+LEAST_SUSPICION = 0.1  # added to each feature's, so that any can be chosen
+INCUMBENCY = 4.0  # times as suspect, for a feature that is trending already
+LEAST_PRECISION_LEFT = 0.3  # of its precision, for a feature to be judged once others are set aside
+SPILL = 0.3  # of a feature's first residual, which it must still exceed once others are set aside
 OLDER_SHARE = 0.1  # of its weight, for a feature that was trending before the latest one joined
 
 
@@ -61,7 +62,7 @@ class SlowRelations:
         while len(chosen) < MOST_TRENDING:
             own = np.maximum(precision.diagonal(), 1e-12 * diagonal)
             squares = gradient**2 / own
-            # Weather that only a drifting or absent feature vouched for cannot be judged without it.
+            # A feature that was predicted only by those set aside or absent, as weather may be, cannot be judged.
             suspect = (squares > bar**2) & (own > LEAST_PRECISION_LEFT * diagonal) & ~drivers
             if not suspect.any():
                 break
