@@ -9,6 +9,7 @@ import safetensors.numpy
 
 from monitoring.engine import cleaning
 from monitoring.engine.cleaning import LeftOut
+from monitoring.engine.clock import baseline_period, run_starts
 from monitoring.engine.constants import CONSTANT_BOUND
 from monitoring.engine.detectors import DETECTORS
 from monitoring.engine.detectors.contract import DIVERGED, Detector, Options, Training, blocks
@@ -154,7 +155,9 @@ class Model:
             deviations[excused], expected[excused], tolerance[excused] = map(as_given, answers)
             changes.trend[excused] = np.nan
         running = np.flatnonzero(~excused)
-        for block in blocks(len(running), len(columns)):
+        # A detector with a baseline would have to cut a block at each new period, and join its answers again.
+        periods = run_starts((windows.ends[running] - 1) // baseline_period(windows.width))
+        for block in blocks(len(running), len(columns), periods.tolist()):
             rows = running[block] if self.standby else block
             ticks = windows.ends[rows] // windows.width
             scored = self.detector.score(self.standardise(as_modelled(rows)), ticks, state)

@@ -1,8 +1,10 @@
 """What a detector must do. `Model` does the rest: column order, scaling, the unit of the score, storage."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, ClassVar, TypeAlias, TypeVar
 
 import numpy as np
@@ -19,7 +21,7 @@ Record = TypeVar("Record")
 WIDE = 4.0
 """For a detector with no range of its own: a feature is outside it when it is this many standard errors away."""
 
-BLOCK_CELLS = 32_768  # worked on at a time, so that intermediate arrays stay in the processor's cache
+BLOCK_CELLS = 65_536  # worked on at a time, so that intermediate arrays stay in the processor's cache
 
 DIVERGED = (
     "Training diverged, so no new model was made. Look for impossible readings in the training period and give "
@@ -41,9 +43,10 @@ def between(edges: Times) -> list[slice]:
     return list(map(slice, edges[:-1].tolist(), edges[1:].tolist()))
 
 
-def blocks(windows: int, features: int) -> list[slice]:
-    step = max(BLOCK_CELLS // features, 256)
-    return [slice(start, start + step) for start in range(0, windows, step)]
+def blocks(windows: int, features: int, cuts: Iterable[int] = ()) -> list[slice]:
+    """Slices of a size that suits the cache. One begins at each of `cuts`."""
+    step, edges = max(BLOCK_CELLS // features, 128), [0, *cuts, windows]
+    return [slice(at, min(at + step, stop)) for first, stop in pairwise(edges) for at in range(first, stop, step)]
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from monitoring.engine.detectors.contract import Weights
 
 Array: TypeAlias = NDArray[np.floating[Any]]
 
-WIDTH = 32  # of the hidden state
+WIDTH = 16  # of the hidden state
 CLIP = 5.0  # on inputs: a network says anything at all about values that it never saw
 
 

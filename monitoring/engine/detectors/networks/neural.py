@@ -4,6 +4,7 @@ from abc import abstractmethod
 
 import numpy as np
 
+from monitoring.engine.compiled import compiled
 from monitoring.engine.constants import NETWORK_MARGIN, Residual
 from monitoring.engine.detectors.contract import Training, blocks
 from monitoring.engine.detectors.forecast import channels
@@ -110,9 +111,9 @@ class Neural(Forecaster):
         return {"hidden": np.zeros(WIDTH), "count": np.zeros(1, np.int64), "settled": np.zeros(1, np.int64)}
 
     def inputs(self, values: Floats, residuals: Floats, precision: type = np.float64) -> Array:
-        inputs: Array = np.hstack([values, residuals / self.weights["error"]], dtype=precision)
-        inputs[np.isnan(inputs)] = 0
-        return inputs.clip(-CLIP, CLIP, out=inputs)
+        inputs = np.empty((len(values), 2 * values.shape[1]), precision)
+        fill_inputs(values, residuals, 1 / self.weights["error"], CLIP, inputs)
+        return inputs
 
     def correct(self, values: Floats, predictors: Floats, residuals: Floats, state: State) -> Floats:
         """Where the network cannot be relied on, the linear residual stands, shrunk to the size of a corrected one."""
@@ -129,7 +130,8 @@ class Neural(Forecaster):
             correction += basis @ state["adjustment"]
             # `score_period` takes these out again, once it knows which windows were ordinary.
             state |= {"basis": basis, "errors": (residuals / weights["error"] - correction) * reliable}
-        return np.where(reliable, residuals - correction * weights["error"], residuals * weights["remaining"])
+        corrected = residuals - correction * weights["error"]
+        return corrected if reliable.all() else np.where(reliable, corrected, residuals * weights["remaining"])
 
     def reliable(self, predictors: Floats, state: State) -> Mask:
         """The windows that follow SETTLING with nothing missing or beyond the training range."""
@@ -153,6 +155,18 @@ class Neural(Forecaster):
                 state["adjustment"] += ADAPTATION_RATE / BATCH * state["pending"]
                 state["pending"][:] = 0
         return joined(parts)
+
+
+@compiled
+def fill_inputs(values: Floats, residuals: Floats, inverse_errors: Floats, clip: float, inputs: Array) -> None:
+    """Each window's values, then its residuals in usual errors: clipped, and 0 where missing."""
+    count = values.shape[1]
+    for t in range(len(values)):
+        of_values, of_residuals = inputs[t, :count], inputs[t, count:]
+        for j in range(count):
+            value, residual = values[t, j], residuals[t, j] * inverse_errors[j]
+            of_values[j] = 0.0 if np.isnan(value) else min(max(value, -clip), clip)
+            of_residuals[j] = 0.0 if np.isnan(residual) else min(max(residual, -clip), clip)
 
 
 def clearly_smaller(errors: Floats, than: Floats) -> Mask:
