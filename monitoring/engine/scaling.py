@@ -20,10 +20,11 @@ TRANSPOSED_ROWS = 128  # at a time, so that they stay in the processor's cache
 
 def quantile(values: Floats, share: float) -> Floats:
     """Along the first axis, skipping NaN; 0 where there is nothing. Many times faster than `np.nanquantile`."""
-    ordered = np.empty((*values.shape[1:], len(values)), values.dtype)
+    transposed = np.moveaxis(values, 0, -1)
+    ordered = np.empty(transposed.shape, values.dtype)
     for first in range(0, len(values), TRANSPOSED_ROWS):
         rows = slice(first, first + TRANSPOSED_ROWS)
-        ordered[..., rows] = np.moveaxis(values[rows], 0, -1)
+        ordered[..., rows] = transposed[..., rows]
     ordered.sort()
     position = np.maximum(np.count_nonzero(~np.isnan(ordered), axis=-1, keepdims=True) - 1, 0) * share
     low, high = (np.take_along_axis(ordered, whole(position).astype(int), -1) for whole in (np.floor, np.ceil))

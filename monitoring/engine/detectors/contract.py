@@ -45,7 +45,7 @@ def between(edges: Times) -> list[slice]:
 
 def blocks(windows: int, features: int, cuts: Iterable[int] = ()) -> list[slice]:
     """Slices of a size that suits the cache. One begins at each of `cuts`."""
-    step, edges = max(BLOCK_CELLS // features, 128), [0, *cuts, windows]
+    step, edges = max(BLOCK_CELLS // features, 64), [0, *cuts, windows]
     return [slice(at, min(at + step, stop)) for first, stop in pairwise(edges) for at in range(first, stop, step)]
 
 
