@@ -7,9 +7,10 @@ from django.db import transaction
 from monitoring import configuration, group_settings, signals, training
 from monitoring.changes import Change
 from monitoring.declarations import Edits
-from monitoring.engine.layout import Running
+from monitoring.engine.running import Running
 from monitoring.engine.specs import SignalKind
-from monitoring.engine.suggestions import DriverSuggestion, Stops, likely_drivers
+from monitoring.engine.suggestions.drivers import DriverSuggestion, likely_drivers
+from monitoring.engine.suggestions.stops import Stops
 from monitoring.health.extents import Discarded
 from monitoring.health.grades import Assessment
 from monitoring.models import Asset, Group
@@ -63,7 +64,7 @@ def awaiting_training(group: Group) -> list[Asset]:
 def retrain(asset: Asset, author: Author, reason: str) -> None:
     """If its signals call for it. A training that has yet to begin will find them declared."""
     waiting = training.jobs(asset).pending().filter(attempts=0, params__candidate=False)
-    if signals.await_training(asset) and not waiting.exists():
+    if signals.need_training(asset) and not waiting.exists():
         configuration.apply(asset, Change(), author, reason, train=True)
 
 

@@ -15,7 +15,7 @@ from monitoring.engine.times import HOUR, MINUTE, SECOND, moment
 from monitoring.models import Asset, Group, Import, LimitCheck
 from monitoring.models.base import MAX_ATTEMPTS
 from monitoring.readers import Report
-from monitoring.storage import imports, retention, withdrawals
+from monitoring.storage import holdings, imports, retention, withdrawals
 from monitoring.work import worker
 from sentinel import housekeeping
 from tests import plants
@@ -49,7 +49,7 @@ def add_file(asset, frame):
 
 
 def as_in_one_pass(asset):
-    history = imports.history(asset)
+    history = holdings.history(asset)
     found = find_breaches(history, limits.of(asset)) if history.pieces else []
     return sorted((each.name, episode) for each, episode in found)
 
@@ -220,7 +220,7 @@ def test_of_two_workers_that_check_at_once_only_one_saves(untrained):
     imports.store_batch(untrained, reading(at(0), temperature=99), Report())
     untrained.refresh_from_db()
     LimitCheck.objects.create(asset=untrained)
-    passes = [breaches.Pass(untrained, LimitCheck.objects.get()) for _ in range(2)]
+    passes = [breaches.LimitPass(untrained, LimitCheck.objects.get()) for _ in range(2)]
     assert [each.run() for each in passes] == [True, False] and untrained.episodes.count() == 1
 
 

@@ -16,7 +16,7 @@ from monitoring import advice, declarations, tag_lists
 from monitoring.declarations import LONGEST_TEXTS, Declaration, Edits, SignalRefusal
 from monitoring.engine import formulas
 from monitoring.engine.errors import Refusal
-from monitoring.engine.layout import Running
+from monitoring.engine.running import Running
 from monitoring.engine.specs import SignalKind
 from monitoring.engine.times import DAY, SECOND, format_duration
 from monitoring.health.grades import Assessment
@@ -80,7 +80,7 @@ class SettingsForm(forms.Form):
         self.fields["kind"].choices = [("", words), *KINDS]  # type: ignore[attr-defined]
 
 
-class Row(SettingsForm):
+class SignalRow(SettingsForm):
     """One signal. What is left empty shows what Sentinel takes instead."""
 
     display_name = forms.CharField(max_length=LONGEST_TEXTS["display_name"], required=False)
@@ -222,7 +222,7 @@ class AdviceForm(forms.Form):
 
 
 @contextmanager
-def refusals_on_rows(rows: list[Row]) -> Iterator[None]:
+def refusals_on_rows(rows: list[SignalRow]) -> Iterator[None]:
     try:
         yield
     except SignalRefusal as refusal:
