@@ -4,6 +4,7 @@ import logging
 import secrets
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -20,6 +21,7 @@ from monitoring.text import storable
 logger = logging.getLogger(__name__)
 
 DIED = "The worker died each time it tried this work. It may have run out of memory."
+KEEPERS = ThreadPoolExecutor(1000)  # a thread for each lease that is held; starting one for every batch is slow
 
 
 class LeaseLost(Exception):
@@ -74,7 +76,7 @@ def claim(row: QuerySet, pk: int) -> Lease | None:
 @contextmanager
 def working(lease: Lease, attempts: int) -> Iterator[None]:
     """Keep the lease alive, and put any failure on the row, where admins see it."""
-    threading.Thread(target=lease.keep_alive, daemon=True).start()
+    KEEPERS.submit(lease.keep_alive)
     try:
         yield
     except LeaseLost:
