@@ -41,13 +41,9 @@ class Evaluation:
     worst_day: int  # the most episodes raised in any 24 hours
     time_in_alert: float  # the share of scored time outside events; a trend is no alert
 
-    @property
-    def found_f1(self) -> float:
-        """The harmonic mean of the share of events found, and of events found for each episode to review."""
-        return found_f1(self.events_found, self.events, self.episodes)
-
 
 def found_f1(found: int, events: int, episodes: int) -> float:
+    """The harmonic mean of the share of events found, and of events found for each episode to review."""
     return min(2 * found / max(events + episodes, 1), 1)
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from monitoring.engine.curve import Curve
 from monitoring.engine.episodes import find_episodes
-from monitoring.engine.evaluation import chance_preceded, evaluate, ranks_without_imputation, wilson
+from monitoring.engine.evaluation import chance_preceded, evaluate, found_f1, ranks_without_imputation, wilson
 from monitoring.engine.frame import Frame
 from monitoring.engine.rules import Rules
 from monitoring.engine.times import DAY, HOUR, MINUTE, Span
@@ -35,7 +35,8 @@ def test_an_event_is_caught_with_the_delay_of_its_first_alert():
 def test_an_episode_that_was_open_already_catches_an_event_without_finding_it():
     result = evaluated("55555555555...55....", (8, 10), (15, 17))
     assert [outcome.found for outcome in result.outcomes] == [False, True]
-    assert (result.events_caught, result.events_found, result.found_f1) == (2, 1, 0.5)
+    assert (result.events_caught, result.events_found) == (2, 1)
+    assert found_f1(result.events_found, result.events, result.episodes) == 0.5
 
 
 def test_a_trend_costs_a_review_and_counts_only_for_the_event_that_it_was_raised_for():

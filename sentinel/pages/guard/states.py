@@ -14,7 +14,7 @@ from review.evaluation import differences
 from review.models import ReasonList, Shelf, Triage
 from review.wording import when
 
-State = dict[str, str]
+DrawnState = dict[str, str]
 NOTHING = "none"
 
 
@@ -66,7 +66,7 @@ def written(value: Any) -> str:
     return str(value)
 
 
-def state_of(row: Model, aspects: list[str]) -> State:
+def state_of(row: Model, aspects: list[str]) -> DrawnState:
     """Times are in UTC, so that a change of the user's zone is no change of state."""
     values: dict[str, Any] = {}
     with timezone.override(UTC):
@@ -75,7 +75,7 @@ def state_of(row: Model, aspects: list[str]) -> State:
         return {name.lower(): written(value) for name, value in values.items()}
 
 
-def changes(row: Model, before: State, after: State, name_row: bool) -> list[str]:
+def changes(row: Model, before: DrawnState, after: DrawnState, name_row: bool) -> list[str]:
     title = f"Episode {row.pk}" if isinstance(row, Triage) else str(row)
     found = []
     for name in before | after:

@@ -11,7 +11,7 @@ from django.forms import BaseForm, BoundField
 from django.http import HttpRequest, QueryDict
 
 from monitoring.engine.errors import Refusal
-from sentinel.pages.guard.states import State, changes, state_of
+from sentinel.pages.guard.states import DrawnState, changes, state_of
 
 FIELD = "ticket"
 REMOVED = "Nothing was changed: someone has removed this since the page was drawn."
@@ -36,7 +36,7 @@ class Ticket(NamedTuple):
     drawing: str  # random
     model: str  # of the rows that the form depends on; empty if it only adds something
     aspects: list[str]
-    states: dict[str, State]  # by primary key
+    states: dict[str, DrawnState]  # by primary key
     fields: dict[str, list[str]]  # as they were drawn
 
     @classmethod
