@@ -4,11 +4,13 @@ import asyncio
 import json
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from email import message_from_bytes, policy
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from aiosmtpd.controller import Controller
+from django.db import connection
 from django.utils import timezone
 
 from monitoring.engine.times import HOUR, MINUTE, micros
@@ -98,3 +100,15 @@ class Feed:
         imports.store_batch(self.asset, self.frame.between(self.sent, until), Report())
         self.sent = until
         worker.finish(self.asset)
+
+
+def in_workers_at_once(chore, workers):
+    together = threading.Barrier(workers)
+
+    def work(_):
+        together.wait()
+        chore()
+        connection.close()
+
+    with ThreadPoolExecutor(workers) as pool:
+        list(pool.map(work, range(workers)))

@@ -2,13 +2,10 @@ import json
 import logging
 import re
 import socket
-import threading
-from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
 import requests
-from django.db import connection
 from django.utils import timezone
 
 from monitoring.models import Asset, AuditEntry, Group, Maintenance
@@ -21,7 +18,7 @@ from review.notifications.posting import post_problems
 from review.shown import ShownEpisode
 from tests import plants
 from tests.desk import configure
-from tests.review.receivers import ONGOING, PAGE, SECRET, Feed
+from tests.review.receivers import ONGOING, PAGE, SECRET, Feed, in_workers_at_once
 from tests.sites import free_port
 
 
@@ -209,15 +206,7 @@ def test_delivery_is_given_up_after_a_day(hook, destination):
 def test_several_workers_send_one_message_to_each_destination(hook, destination):
     Destination.objects.create(name="On call", url=hook.url, min_severity=0)
     Feed(ONGOING).send()
-    together = threading.Barrier(6)
-
-    def work(_):
-        together.wait()
-        deliver_due()
-        connection.close()
-
-    with ThreadPoolExecutor(6) as pool:
-        list(pool.map(work, range(6)))
+    in_workers_at_once(deliver_due, 6)
     assert len(hook.received) == 2
 
 

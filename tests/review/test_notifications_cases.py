@@ -1,11 +1,8 @@
 """What is announced once episodes form cases, and verdicts answer some."""
 
-import threading
-from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
-from django.db import connection
 from django.utils import timezone
 
 from monitoring import outside
@@ -18,7 +15,7 @@ from review.shown import ShownEpisode
 from review.triage import take_out
 from tests import plants
 from tests.desk import configure, label, send, triage
-from tests.review.receivers import ONGOING, PAGE, Feed
+from tests.review.receivers import ONGOING, PAGE, Feed, in_workers_at_once
 
 pytestmark = pytest.mark.usefixtures("destination")
 
@@ -64,15 +61,7 @@ def test_an_upset_on_several_assets_is_one_message_that_names_those_known_by_the
 def test_several_workers_announce_an_upset_once(hook):
     for feed in pumps(*[[JUST_BEGUN]] * 4):
         feed.send()
-    together = threading.Barrier(4)
-
-    def work(_):
-        together.wait()
-        deliver_due()
-        connection.close()
-
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(work, range(4)))
+    in_workers_at_once(deliver_due, 4)
     assert len(heard(hook)) == 1
 
 

@@ -1,11 +1,8 @@
 """The summary, sent on a schedule."""
 
-import threading
-from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 
 import pytest
-from django.db import connection
 from django.utils import timezone
 
 from monitoring.models import Group
@@ -14,7 +11,7 @@ from review.notifications.delivery import deliver_due
 from review.notifications.posting import post_summaries
 from tests import plants
 from tests.desk import label, ranked
-from tests.review.receivers import PAGE
+from tests.review.receivers import PAGE, in_workers_at_once
 
 pytestmark = pytest.mark.usefixtures("destination")
 
@@ -74,15 +71,7 @@ def test_one_summary_covers_a_long_stop_and_a_clock_that_is_set_back_repeats_non
 @pytest.mark.django_db(transaction=True)
 def test_several_workers_post_one_summary():
     schedule("2024-05-01T06:00")
-    together = threading.Barrier(6)
-
-    def work(_):
-        together.wait()
-        post_summaries()
-        connection.close()
-
-    with ThreadPoolExecutor(6) as pool:
-        list(pool.map(work, range(6)))
+    in_workers_at_once(post_summaries, 6)
     assert Notification.objects.count() == 1
 
 
