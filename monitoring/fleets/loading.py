@@ -13,7 +13,7 @@ from functools import partial
 from typing import Any
 
 from django.conf import settings
-from django.db import InterfaceError, OperationalError, transaction
+from django.db import transaction
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 
 from monitoring import assets, configuration, group_settings, groups, signals
@@ -26,6 +26,7 @@ from monitoring.fleets.spool import FleetSpool
 from monitoring.fleets.storing import FleetFiles
 from monitoring.models import Asset, Group, Import, Job
 from monitoring.models.base import MAX_ATTEMPTS, Author, to_json
+from monitoring.outages import is_outage
 from monitoring.readers import FleetReport, ReadOptions, Split, read_fleet
 from monitoring.readers.reading import Progress
 from monitoring.storage import imports
@@ -124,11 +125,11 @@ class ReadFleet:
             join(asset, group, author)
             self.configure(asset, author)
             return result
-        except (OperationalError, InterfaceError):
-            raise  # no machine's fault, and the next would meet it too
         except Refusal as refusal:
             error = str(refusal)
         except Exception as failure:
+            if is_outage(failure):  # no machine's fault, and the next would meet it too
+                raise
             logger.exception("The machine %r could not be stored", name)
             error = f"{type(failure).__name__}: {failure}"
         if result.new and Asset.objects.filter(pk=result.asset or 0, readings=0).delete()[0]:

@@ -1,12 +1,14 @@
 from datetime import timedelta
 
 import pytest
+from django.db import connection, transaction
 
 from monitoring import assets, configuration
 from monitoring.changes import Change
 from monitoring.engine.errors import Refusal
 from monitoring.engine.settings import Target
 from monitoring.engine.times import DAY, HOUR, MINUTE, moment
+from monitoring.fleets import storing
 from monitoring.models import Asset, Group, Import, ReadingChunk
 from monitoring.readers import ReadOptions
 from monitoring.storage import imports, withdrawals
@@ -101,6 +103,21 @@ def test_a_machine_that_fails_is_reported_and_holds_up_no_other(load):
     assert "is in the group Other plant" in errors["elsewhere"] and "retired" in errors["old"]
     assert errors["!!!"] and errors["words"] and not errors["good"]
     assert dict(Asset.objects.values_list("slug", "readings")) == {"elsewhere": 60, "old": 0, "good": 120}
+
+
+def test_a_statement_that_the_database_will_never_run_fails_only_its_own_machine(load, monkeypatch):
+    store = storing.store
+
+    def store_with_a_bad_statement_for_a(asset, *arguments):
+        if asset.slug == "a":
+            with transaction.atomic(), connection.cursor() as cursor:
+                cursor.execute("SELECT * FROM no_such_table")
+        return store(asset, *arguments)
+
+    monkeypatch.setattr(storing, "store", store_with_a_bad_statement_for_a)
+    machines = load(fleets.table("a", "b", hours=1))
+    assert "no_such_table" in machines["a"].error and not machines["b"].error
+    assert dict(Asset.objects.values_list("slug", "readings")) == {"b": 60}
 
 
 def test_files_that_are_refused_leave_nothing_behind(load):
