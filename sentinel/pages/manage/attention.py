@@ -19,13 +19,13 @@ class Wording(NamedTuple):
     title: str
     tone: str
     cure: str
-    route: str  # of the asset's tab that has the cure
+    route: str  # of the asset's page that leads to the cure
 
 
 WORDING = {
     ConcernKind.FAILED: Wording("Failed", "bad", "See the failure", "manage-asset"),
     ConcernKind.UNTRAINED: Wording("Not trained", "bad", "Train", "asset-training"),
-    ConcernKind.ALWAYS_IN_ALERT: Wording("Always in alert", "warn", "Retrain", "asset-training"),
+    ConcernKind.ALWAYS_IN_ALERT: Wording("Always in alert", "warn", "See the timeline", "asset"),
     ConcernKind.SIGNALS_LOST: Wording("Signals lost", "warn", "See the signals", "asset-signals"),
     ConcernKind.RANGE_AS_LIMIT: Wording("Meant as a limit?", "warn", "See the signals", "asset-signals"),
     ConcernKind.DIRTY_TRAINING: Wording("Dirty training", "info", "Choose a range", "asset-training"),
