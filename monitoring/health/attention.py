@@ -137,7 +137,8 @@ def always_in_alert(assets: QuerySet[Asset], models: list[LiveModel]) -> Iterato
         if (length := judged.end - judged.start) < ENOUGH_SCORED * model.width:
             continue
         if (share := length_of(spans.get(model.asset, []), judged) / length) >= MOSTLY_IN_ALERT:
-            message = f"In alert for {share:.0%} of its latest {in_round_figures(length)}."
+            advice = "Review its episodes before you retrain, or a real fault may be learnt as normal."
+            message = f"In alert for {share:.0%} of its latest {in_round_figures(length)}. {advice}"
             yield finding(model.asset, ConcernKind.ALWAYS_IN_ALERT, message, model.pk)
 
 
