@@ -14,7 +14,7 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from monitoring.engine.errors import Refusal
-from monitoring.models.base import MAX_ATTEMPTS
+from monitoring.models.base import MAX_ATTEMPTS, Leased
 from monitoring.outages import is_outage
 from monitoring.text import storable
 
@@ -22,6 +22,11 @@ logger = logging.getLogger(__name__)
 
 DIED = "The worker died each time it tried this work. It may have run out of memory."
 KEEPERS = ThreadPoolExecutor(1000)  # a thread for each lease that is held; starting one for every batch is slow
+
+
+def error_of(work: Leased) -> str:
+    """Why its last attempt failed, if it did."""
+    return work.error or (DIED if work.failed else "")
 
 
 class LeaseLost(Exception):
@@ -44,10 +49,9 @@ class Lease:
     @contextmanager
     def commit(self, release: bool = False, **fields: Any) -> Iterator[None]:
         """A transaction that happens only if the lease still holds. The last one releases it."""
+        released = {"leased_until": None, "lease_token": 0, "attempts": 0, "error": ""} if release else {}
         with transaction.atomic():
-            self.renew(
-                **fields, **{"leased_until": None, "lease_token": 0, "attempts": 0, "error": ""} if release else {}
-            )
+            self.renew(**fields, **released)
             yield
 
     def keep_alive(self) -> None:
@@ -58,7 +62,8 @@ class Lease:
 
     def give_up(self, error: str, attempts: int) -> None:
         pause = settings.LEASE * 2**attempts / 32
-        attempts += attempts == MAX_ATTEMPTS
+        if attempts == MAX_ATTEMPTS:
+            attempts += 1  # which marks the work as failed
         self.row.update(error=storable(error), attempts=attempts, lease_token=0, leased_until=timezone.now() + pause)
 
 

@@ -17,7 +17,7 @@ from django.db.models.functions import Cast
 from monitoring import leases, readiness
 from monitoring.engine.cleaning import LeftOut
 from monitoring.engine.planning import WANTED_ROWS
-from monitoring.engine.times import DAY, Span, micros
+from monitoring.engine.times import DAY, Span, micros, united
 from monitoring.health import problems
 from monitoring.health.problems import Problem, ProblemKind
 from monitoring.models import Asset, Dismissal, Episode, Job, Signal, WindowChunk
@@ -119,11 +119,7 @@ def untrained(assets: QuerySet[Asset]) -> Iterator[Finding]:
 
 def length_of(spans: list[Span], within: Span) -> int:
     """Time that several spans cover counts once."""
-    total, reach = 0, within.start
-    for start, end in sorted(spans):
-        total += max(min(end, within.end) - max(start, reach), 0)
-        reach = max(reach, end)
-    return total
+    return sum(max(min(end, within.end) - max(start, within.start), 0) for start, end in united(spans))
 
 
 def always_in_alert(assets: QuerySet[Asset], models: list[LiveModel]) -> Iterator[Finding]:
@@ -159,11 +155,9 @@ def signals_lost(assets: QuerySet[Asset]) -> Iterator[Finding]:
 
 
 def range_as_limit(assets: QuerySet[Asset]) -> Iterator[Finding]:
-    """A sensor's max without its min was often meant as a limit, above all before there were limits."""
-    lopsided = Signal.objects.filter(asset__in=assets, high__isnull=False, low=None, high_limit=None).order_by(
-        "asset", "pk"
-    )
-    for pk, group in groupby(lopsided.values_list("asset", "name", "high"), lambda row: row[0]):
+    """A sensor's max without its min is often meant as a limit. In release 0.1.0 there were no limits to set."""
+    only_max = Signal.objects.filter(asset__in=assets, high__isnull=False, low=None, high_limit=None)
+    for pk, group in groupby(only_max.order_by("asset", "pk").values_list("asset", "name", "high"), lambda row: row[0]):
         own = [f"{name} has a sensor max of {high:g}" for _, name, high in group]
         message = f"{', '.join(own[:NAMED_SIGNALS])}. Anything above counts as missing. If it is a danger, set a limit."
         yield finding(pk, ConcernKind.RANGE_AS_LIMIT, message, own)

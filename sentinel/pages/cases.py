@@ -4,24 +4,22 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.core.exceptions import PermissionDenied
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from monitoring.engine.episodes import Ending
 from monitoring.models import Asset, Episode, Group
 from review import follow_up, outlook, recovery
-from review.cases.rollup import CONFIRMED
-from review.models import MAX_NOTE, Case, Label, Triage
+from review.models import MAX_NOTE, Case, Triage
 from sentinel import refusals
-from sentinel.pages.base import Request, may_read, page_of, posted, status
+from sentinel.pages.base import Request, may_read, page_of, posted, require_labeller, status
 from sentinel.pages.fields import TimeField
 from sentinel.pages.label_forms import labellers
 
 PAGE = 50
 
 
-class FilterForm(forms.Form):
+class FaultFilterForm(forms.Form):
     show = forms.ChoiceField(choices={"": "Open", "repaired": "Repaired"}, required=False)
     asset = forms.ModelChoiceField(Asset.objects.all(), required=False, to_field_name="slug")
     group = forms.ModelChoiceField(Group.objects.all(), required=False, empty_label="All groups")
@@ -45,11 +43,6 @@ class PickedForm(forms.Form):
     case = forms.ModelMultipleChoiceField(follow_up.confirmed_cases())
 
 
-def require_labeller(request: Request) -> None:
-    if request.method == "POST" and not request.user.has_perm("sentinel.label"):
-        raise PermissionDenied
-
-
 @may_read
 def faults(request: Request) -> HttpResponse:
     require_labeller(request)
@@ -61,7 +54,7 @@ def faults(request: Request) -> HttpResponse:
             follow_up.set_repair(fault, follow_up.latest_time(fault), request.user)
         messages.info(request, f"Marked {len(cases)} as repaired." if cases else "Pick the faults that are repaired.")
         return redirect(request.get_full_path())
-    form = FilterForm(request.GET)
+    form = FaultFilterForm(request.GET)
     form.is_valid()
     wanted = form.cleaned_data
     assets = (wanted["group"].assets if wanted.get("group") else Asset.objects).filter(retired_at=None)
@@ -86,14 +79,6 @@ def follow_through(request: Request, fault: follow_up.ConfirmedCase, given: dict
     elif posted(request, "reopen") is not None:
         follow_up.set_repair(fault, None, request.user)
     return request.method == "POST" and not any(form.errors for form in given.values())
-
-
-def noted_verdicts(fault: follow_up.ConfirmedCase) -> list[Label]:
-    """One for each step, however many episodes it labelled."""
-    labels = Label.objects.current().filter(episode__in=fault.case.members.filter(CONFIRMED).values("pk"))
-    return list(
-        {each.action: each for each in labels.exclude(note="").select_related("reviewer").order_by("pk")}.values()
-    )
 
 
 @may_read
@@ -121,7 +106,7 @@ def case(request: Request, pk: int) -> HttpResponse:
         "waiting": Triage.objects.filter(case=case, leads=True).first(),
         "recoveries": recovery.of(fault) if fault else [],
         "notes": case.notes.select_related("author"),
-        "labels": noted_verdicts(fault) if fault else [],
+        "labels": follow_up.noted_verdicts(fault) if fault else [],
         **given,
     }
     return render(request, "pages/case.html", context, status=status(*given.values()))

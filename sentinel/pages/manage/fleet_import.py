@@ -1,10 +1,8 @@
 """Watching a fleet's import, from reading to the last score, and what became of each machine."""
 
 from django.contrib import messages
-from django.db.models import Count, Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils import timezone
 
 from monitoring import leases
 from monitoring.fleets import jobs, loading
@@ -14,7 +12,7 @@ from monitoring.models import FleetJob
 from monitoring.models.base import from_json
 from sentinel.pages.base import Request, may_administer, page_or_part
 from sentinel.pages.manage.attention import worded
-from sentinel.pages.manage.jobs import SLOW_START
+from sentinel.pages.manage.jobs import is_unclaimed
 from sentinel.pages.manage.upload import preview_url
 
 
@@ -28,8 +26,8 @@ def progress(request: Request, pk: int) -> HttpResponse:
     total, busy = assets.count(), loading.still_busy(assets).count()
     context = {
         "job": job,
-        "error": job.error or (leases.DIED if job.failed else ""),
-        "unclaimed": not job.attempts and timezone.now() - job.created_at > SLOW_START,
+        "error": leases.error_of(job),
+        "unclaimed": is_unclaimed(job),
         "upload_url": preview_url(upload, fleet=True) if upload.path.exists() else "",
         "result": result,
         "failed": [machine for machine in result.machines if machine.error],
@@ -39,7 +37,7 @@ def progress(request: Request, pk: int) -> HttpResponse:
     }
     if job.finished_at and not busy:
         concerns = {each.asset.pk: worded(each.concerns) for each in attention.of(assets)}
-        counted = assets.annotate(found=Count("episodes", filter=Q(episodes__withdrawn=False))).in_bulk()
+        counted = result.assets_with_counts()
         rows = [
             (machine, counted[machine.asset], concerns.get(machine.asset or 0, []))
             for machine in result.machines
