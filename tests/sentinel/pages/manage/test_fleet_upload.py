@@ -141,7 +141,7 @@ def test_an_asset_takes_one_file_at_a_time(client, asset):
 def test_a_new_asset_starts_from_the_settings_that_its_group_took_from_another(client, asset):
     asset.signals.filter(name="pressure").update(unit="bar", hold=timedelta(minutes=10))
     url = f"/manage/groups/{(group := Group.objects.create(name='Plant')).pk}/settings/"
-    assert "hold 10min; unit bar" in button(client.get(url), "Take").press(client, True, source=asset.pk).text
+    assert "unit bar; hold 10min" in button(client.get(url), "Take").press(client, True, source=asset.pk).text
     button(client.get("/manage/new/"), "Create").press(client, name="New", group=group.pk)
     new = Asset.objects.get(slug="new")
     assert (new.settings.training.detector, new.signals.get().unit) == ("mad", "bar")
