@@ -81,7 +81,8 @@ def multiple(top: dict[str, Any], level: float, signal: Signal) -> str:
     before = top["movement"]["before"]
     if top["statistic"] != "mean" or NO_TRUE_ZERO.search(f"{signal} {signal.unit}") or min(top["low"], before) <= 0:
         return ""
-    return next((word for times, word in MULTIPLES.items() if abs(level / before / times - 1) < ROUGHLY), "")
+    ratios = level / before, level / top["expected"]
+    return next((word for times, word in MULTIPLES.items() if all(abs(r / times - 1) < ROUGHLY for r in ratios)), "")
 
 
 def is_upward(top: dict[str, Any]) -> bool:

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from benchmarks.detection.chiller import chiller
 from benchmarks.detection.fan import START, fan
+from monitoring.demo.compressor import SimulatedFault, compressor
 from monitoring.engine import pipeline
 from monitoring.engine.cleaning import Reason
 from monitoring.engine.episodes import Ending, EpisodeKind, of_kind
@@ -251,3 +252,17 @@ def test_steady_wear_of_a_quiet_signal_leaves_no_anomaly_open_beside_its_trend()
     [spike] = [episode for episode in of_kind(result.episodes, EpisodeKind.ANOMALY) if episode.end > at(45)]
     assert (trend.ending, spike.ending) == (Ending.ONGOING, Ending.RECOVERED)
     assert result.top_signals(spike)[0] == "b" and at(59.9) < spike.start < spike.end < at(60.3)
+
+
+def test_a_cycling_machine_comes_back_from_outages_without_an_episode():
+    outages = [SimulatedFault("outage", at(4.1 + 0.21 * each), at(4.2 + 0.21 * each)) for each in range(15)]
+    history = History.of(compressor(at(0), at(8), 0, outages))
+    assert pipeline.backtest(history, Settings(TrainingSettings(train_until=at(4)))).episodes == []
+
+
+def test_fast_wear_is_reported_at_todays_size():
+    table = steady_plant(42, minutes=15)
+    table["a"] += 3 * (days(table) - 35).clip(0)
+    result = scan(table)
+    [trend] = of_kind(result.episodes, EpisodeKind.TREND)
+    assert evidence(table, result, trend)[0].expected == pytest.approx(50, abs=2.5)

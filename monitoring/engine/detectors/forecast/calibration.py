@@ -102,8 +102,8 @@ def calibrate(training: Training, residuals: Floats, gaps: Times, emphasis: Floa
     units, novelty_units = (units_of(each[training.fitted | training.held_out]) for each in (pooled, novel))
 
     # A lasting offset that is large enough to open an anomaly is large enough to be a trend.
-    opening = (np.hstack(scales) * units[1] / channels.WEIGHTS[:, None])[channels.SOURCES == Residual.RELATION]
-    trend_scale = constants.LEAST_TREND_SCALE * opening.min(axis=0)
+    opening = channels.lasting_relation(np.hstack(scales) * units[1] / channels.WEIGHTS[:, None])
+    trend_scale = constants.LEAST_TREND_SCALE * opening
     calibration = Calibration(
         np.dstack(healthy), habits, np.hstack(peaks), np.hstack(scales), units, novelty_units, trend_scale
     )

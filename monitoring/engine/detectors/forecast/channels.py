@@ -42,6 +42,11 @@ def pool(averages: Floats, scales: Floats, state: State) -> tuple[Floats, Floats
     return sums, parts
 
 
+def lasting_relation(scales: Floats) -> Floats:
+    """Of each feature's scales, the one that a lasting offset of its relation reaches first."""
+    return scales[SOURCES == Residual.RELATION].min(axis=0)
+
+
 def roots(sums: Floats) -> Floats:
     """The sudden and the sustained score of each window, before their units."""
     result = np.sqrt(sums)

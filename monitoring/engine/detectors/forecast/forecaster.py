@@ -214,6 +214,11 @@ class Forecaster(Detector):
             without, wider = (each[:LEVEL] for each in self.linear_residuals(values, related, past, offsets))
             calmer = np.abs(without) / wider < np.abs(residuals[:LEVEL]) / widening[:LEVEL]
             residuals[:LEVEL][calmer], widening[:LEVEL][calmer] = without[calmer], wider[calmer]
+        if (doubt := self.operating_point.doubt(gaps, state)) is not None:
+            errors = np.hstack([doubt[:, own] @ group.relation_weights for own, group, _ in self.groups])
+            widening[RELATION] = np.hypot(
+                widening[RELATION], errors / channels.lasting_relation(self.calibration.scales)
+            )
         widening[ROUGHNESS] = widening[FORECAST]
         np.subtract(values, profile, out=residuals[LEVEL])
         residuals[FORECAST] = self.correct(values, predictors, residuals[FORECAST], state)

@@ -18,6 +18,8 @@ SAMPLE, SAMPLE_CELLS = 8192, 1_000_000  # the most steps, and values, from which
 CHANGE_SPAN = 8  # windows
 FEWEST_MEMBERS, MOST_MEMBERS = 3, 7  # of the load; of fewer, there is no telling which one is at fault
 LEAST_LOADING = 0.5  # of the largest
+LEADS = slice(-len(LOAD_LAGS), None)  # among the terms
+SETTLED = 4 * max(LOAD_LAGS)  # windows after a gap
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class OperatingPoint:
     signs: Floats
     limits: Floats  # of the load in training; its curves say nothing of what lies beyond
     effects: Floats  # term × feature
+    lead_peaks: Floats  # how far the load gets ahead of each lagging average
 
     def terms(self, values: Floats, gaps: Times, state: State) -> Floats:
         """Window × term: the load, a constant, the load's square and cube, and its lead over each lagging average."""
@@ -41,9 +44,19 @@ class OperatingPoint:
         bends = self.terms(values, gaps, state) @ self.effects
         return np.subtract(values, bends, out=bends)
 
+    def doubt(self, gaps: Times, state: State) -> Floats | None:
+        """How far `straighten` may be off after a gap, until its averages have filled again. None if not at all."""
+        rows = np.arange(len(gaps))
+        ages = rows - np.maximum.accumulate(np.where(gaps >= STALE_WINDOWS, rows, -1 - state["since_gap"]))
+        state["since_gap"] = ages[-1:].copy()
+        if ages.min() >= SETTLED:
+            return None
+        unknown = (1 - 1 / np.array(LOAD_LAGS)) ** ages[:, None] * (ages < SETTLED)[:, None]
+        return unknown * self.lead_peaks @ self.effects[LEADS]
+
 
 def start() -> State:
-    return {"load_lags": np.zeros(len(LOAD_LAGS))}
+    return {"load_lags": np.zeros(len(LOAD_LAGS)), "since_gap": np.zeros(1, np.int64)}
 
 
 def load_of(values: Floats, members: Times, signs: Floats) -> Floats:
@@ -87,7 +100,7 @@ def fit(values: Floats, gaps: Times) -> OperatingPoint:
     signs = np.sign(loadings[members])
     load = load_of(values, members, signs)[:, None]
     limits = np.concatenate([quantile(load, 0.001), quantile(load, 0.999)])
-    terms = OperatingPoint(members, signs, limits, np.empty(0)).terms(values, gaps, start())
+    terms = OperatingPoint(members, signs, limits, np.empty(0), np.empty(0)).terms(values, gaps, start())
     # Fitted on changes, so that weather and drift are not taken for effects of the load.
     changes = values[CHANGE_SPAN:] - values[:-CHANGE_SPAN]
     causes = (terms[CHANGE_SPAN:] - terms[:-CHANGE_SPAN]) * ~np.isnan(changes).all(axis=1, keepdims=True)
@@ -96,7 +109,8 @@ def fit(values: Floats, gaps: Times) -> OperatingPoint:
     effects = np.linalg.solve(gram, causes.T @ changes)
     # What is linear in the load is left to the relations, which tell it from the other features alone.
     effects[:2] -= np.linalg.lstsq(terms[:, :2], terms)[0] @ effects
-    return OperatingPoint(members, signs, limits, effects * (len(members) >= FEWEST_MEMBERS))
+    lead_peaks = quantile(np.abs(terms[:, LEADS]), 0.99)
+    return OperatingPoint(members, signs, limits, effects * (len(members) >= FEWEST_MEMBERS), lead_peaks)
 
 
 @compiled

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitoring.engine import constants
-from monitoring.engine.constants import BASELINE_PERIODS, MOST_TRENDING, TREND_CLOSES, TREND_OPENS
-from monitoring.engine.detectors.forecast.baseline import median_period
+from monitoring.engine.constants import BASELINE_PERIODS, DRIFT_PERIODS, MOST_TRENDING, TREND_CLOSES, TREND_OPENS
+from monitoring.engine.detectors.forecast.baseline import median_period, steady_drift
 from monitoring.engine.features import State
 from monitoring.engine.scaling import block_statistics, column_means, root_mean_square
 from monitoring.engine.times import Floats, Mask
@@ -48,7 +48,10 @@ class SlowRelations:
         covariance = np.linalg.inv(precision[np.ix_(chosen, chosen)])
         offsets[chosen], errors[chosen] = covariance @ gradient[chosen], np.sqrt(covariance.diagonal())
         explained = median_period(moves) - offsets
-        return offsets, np.abs(offsets) / np.hypot(np.maximum(errors, least), constants.EXTRAPOLATION_ERROR * explained)
+        sizes = np.abs(offsets) / np.hypot(np.maximum(errors, least), constants.EXTRAPOLATION_ERROR * explained)
+        # The median lags steady wear, so the offsets are carried on to the middle of the period that begins.
+        offsets[chosen] += (DRIFT_PERIODS - 0.5) * steady_drift((moves @ precision)[:, chosen] @ covariance)
+        return offsets, sizes
 
     def select(
         self, precision: Floats, gradient: Floats, suspicion: Floats, trending: Mask, drivers: Mask
