@@ -20,15 +20,18 @@ from tests.sites import MANAGE, Site  # noqa: E402
 FOLDER = Path(__file__).parent / "sites"
 DETECTORS = ("assm", "iforest")
 READINGS = plants.readings().to_pandas()[4::5]
+TAGS = "signal,kind,high_limit,formula\nvalve,driver,,\ncurrent,,50,\npower,,,current * 0.4\n"
 LOADED, FED = 700, 840  # rows; the first fault lies between them
 
 
 def fill(site):
     READINGS[:LOADED].to_csv(file := site.folder.with_suffix(".csv"))
+    (tags := site.folder.with_suffix(".tags.csv")).write_text(TAGS)
     api = site.add_user("admin", "admin")
     site.start()
     for name in DETECTORS:
-        site.run("load", name, file, "--detector", name, "--window", "15min", "--train-until", "2024-05-03")
+        options = "--detector", name, "--window", "15min", "--train-until", "2024-05-03", "--signals", tags
+        site.run("load", name, file, *options)
         api.feed(name, READINGS[LOADED:FED])
         api.caught_up(name)
         episode = api.get(f"episodes?asset={name}").json()["items"][0]

@@ -15,6 +15,7 @@ from monitoring import assets, configuration, signals
 from monitoring.changes import Change
 from monitoring.configuration import Outcome
 from monitoring.engine.detectors import DETECTORS
+from monitoring.engine.errors import Refusal
 from monitoring.engine.rules import Rules
 from monitoring.engine.settings import Target, TrainingSettings
 from monitoring.engine.times import micros
@@ -87,7 +88,9 @@ class ConfigureForm(forms.Form):
             self.target()
         if "training" in given["copy"] and (running := given["source"].settings.training.running):
             for asset in self.picked:
-                if asset.readings and not asset.signals.filter(name=running.signal).exists():
+                try:
+                    configuration.spelt_for(asset, Change({"running": running}))
+                except Refusal:
                     return self.add_error(
                         "copy", f"{asset} has no signal “{running.signal}” for the running condition."
                     )
