@@ -10,6 +10,7 @@ from monitoring.engine.features import Feature
 from monitoring.engine.intensity import held_intensity
 from monitoring.engine.rules import Rules
 from monitoring.engine.scaling import block_statistics, quantile
+from monitoring.engine.threads import by_columns
 from monitoring.engine.times import Floats, Mask, Times
 
 JOINED = 6  # windows: stretches that are closer are one
@@ -40,11 +41,16 @@ class LeftOut:
 
 def wild_values(values: Floats, resolution: Floats) -> Mask:
     """Values that are several times further out than their feature goes in nearly any block of time."""
-    centre = quantile(values, 0.5)
-    distance = np.abs(values - centre)
-    reach = quantile(block_statistics(distance).peaks, WILD_QUANTILE)
-    # Of a feature that hardly ever moves nothing is known, so only an absurd value is wild.
-    return distance > np.where(reach > 0, WILD_FACTOR * np.maximum(reach, resolution), 1e3 * (1 + np.abs(centre)))
+
+    def among(own: slice) -> Mask:
+        centre = quantile(values[:, own], 0.5)
+        distance = np.abs(values[:, own] - centre)
+        reach = quantile(block_statistics(distance).peaks, WILD_QUANTILE)
+        # Of a feature that hardly ever moves nothing is known, so only an absurd value is wild.
+        absurd = 1e3 * (1 + np.abs(centre))
+        return distance > np.where(reach > 0, WILD_FACTOR * np.maximum(reach, resolution[own]), absurd)
+
+    return np.hstack(list(by_columns(among, values.shape)))
 
 
 def stretches(rows: Mask) -> list[slice]:

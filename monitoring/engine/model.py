@@ -26,6 +26,7 @@ FORMAT = 3
 
 MIN_WINDOWS = 60
 HELD_OUT = 0.25
+REPLAYED_BLOCKS = 8  # of training, scored at a time for the state that they leave
 
 
 @dataclass
@@ -77,8 +78,9 @@ class Model:
         model.unit = model.detector.unit(scores[unseen])
         model.calibration = Frame(windows.ends[running][unseen], {"score": scores[unseen] / model.unit})
         del training
-        if state := model.detector.start():
-            model.state = model.score(windows, state).state
+        model.state = model.detector.start()
+        for rows in blocks(len(windows), len(features) // REPLAYED_BLOCKS + 1) if model.state else ():
+            model.state = model.score(windows.take(rows), model.state).state
         return model
 
     def learn_standby(self, values: Floats, windows: Windows, confirmed: Mask) -> Mask:
@@ -102,6 +104,7 @@ class Model:
         self.centre, self.scale, floor = standardisation(ordinary, self.features, resolution)
         self.bound = np.where(np.fmax.reduce(ordinary) > np.fmin.reduce(ordinary), FAR, CONSTANT_BOUND)
         standard = self.standardise(ordinary)
+        del ordinary
 
         def training() -> Training:
             normal = ~np.isnan(standard).all(axis=1)

@@ -8,6 +8,7 @@ from monitoring.engine.compiled import compiled
 from monitoring.engine.constants import BLOCKS, RESOLUTION_FLOOR, ROUTINE_BLOCKS, ROUTINE_LIKENESS, STEP_FLOOR
 from monitoring.engine.features import Feature
 from monitoring.engine.frame import LARGEST
+from monitoring.engine.threads import by_columns
 from monitoring.engine.times import Floats, Times
 
 FAR = 1e6
@@ -130,8 +131,8 @@ def wander(values: Floats) -> Floats:
     return np.maximum(2 * (correlation * until_first_zero).sum(axis=1) - 1, 1) / len(sample)
 
 
-def standardisation(values: Floats, features: tuple[Feature, ...], resolution: Floats) -> tuple[Floats, Floats, Floats]:
-    """Each feature's centre and scale, and its noise floor in units of that scale."""
+def centre_deviation_floor(values: Floats, resolution: Floats) -> Floats:
+    """Each feature's centre, its deviation from that, and the least error that can be believed."""
     centre = quantile(values, 0.5)
     steps = np.abs(np.diff(values, axis=0))
     deviation, roughness = root_mean_square(values - centre), root_mean_square(steps)
@@ -144,6 +145,13 @@ def standardisation(values: Floats, features: tuple[Feature, ...], resolution: F
     still = (steps == 0).sum(axis=0) > 4 * (steps > 0).sum(axis=0)
     usual_step = quantile(np.where(steps[:, still] > 0, steps[:, still], np.nan), 0.75)
     floor[still] = np.maximum(floor[still], STEP_FLOOR * usual_step)
+    return np.array([centre, deviation, floor])
+
+
+def standardisation(values: Floats, features: tuple[Feature, ...], resolution: Floats) -> tuple[Floats, Floats, Floats]:
+    """Each feature's centre and scale, and its noise floor in units of that scale."""
+    parts = by_columns(lambda own: centre_deviation_floor(values[:, own], resolution[own]), values.shape)
+    centre, deviation, floor = np.hstack(list(parts))
     column = {feature: index for index, feature in enumerate(features)}
     for index, (signal, statistic) in enumerate(features):
         least = DIGITAL_FLOORS.get(statistic, 0.0)

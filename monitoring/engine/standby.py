@@ -60,14 +60,14 @@ def find_standby(values: Floats, features: tuple[Feature, ...], ends: Times, wid
     if not len(candidates) or alike.sum(axis=1).max() < LEAST_IDLE_SIGNALS:
         return None
     members = np.isin(np.arange(len(features)), candidates[alike[alike.sum(axis=1).argmax()]])
-    limits = np.array([quantile(values, 0.001), quantile(values, 0.999)])
-    standby = Standby(np.where(members, idle_below, np.nan), np.zeros(1, np.int64), np.zeros(1, bool), limits)
+    standby = Standby(np.where(members, idle_below, np.nan), np.zeros(1, np.int64), np.zeros(1, bool), np.empty(0))
     stopped = standby.idle(values)
     starts = run_starts(stopped.astype(np.int64))
     lengths = np.diff(starts, append=len(values))
     stops, runs = lengths[stopped[starts]], lengths[~stopped[starts]]
     if not len(stops) or not len(runs) or np.median(stops) < max(SHORTEST_STANDBY / width, LEAST_WINDOWS):
         return None
+    limits = np.array([quantile(values, 0.001), quantile(values, 0.999)])
     low, high = quantile(values[~stopped], 0.1), quantile(values[~stopped], 0.9)
     at_rest = quantile(values[stopped], 0.5)
     moved = levels & (members | (np.abs(at_rest - (low + high) / 2) > high - low))

@@ -9,6 +9,8 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+CELLS, FEWEST_COLUMNS = 250_000, 16
+
 
 def map_ahead(work: Callable[[Item], Result], items: Iterable[Item], threads: int = 1) -> Iterator[Result]:
     """Like `map`, but `work` goes on in other threads while the caller makes the next item and uses the last result.
@@ -27,3 +29,11 @@ def map_ahead(work: Callable[[Item], Result], items: Iterable[Item], threads: in
         while started:
             started.extend(pool.submit(work, item) for item in islice(items, threads + 1 - len(started)))
             yield started.popleft().result()
+
+
+def by_columns(work: Callable[[slice], Result], shape: tuple[int, ...]) -> Iterator[Result]:
+    """Work on a few columns of a table at a time. Small arrays stay in the cache, and need no fresh memory."""
+    rows, columns = shape
+    count = -(-columns // max(CELLS // rows, FEWEST_COLUMNS))
+    slices = (slice(each * columns // count, (each + 1) * columns // count) for each in range(count))
+    return map_ahead(work, slices, threads=2)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from monitoring.engine import scaling
 from monitoring.engine.features import Scored, State
+from monitoring.engine.threads import by_columns
 from monitoring.engine.times import Floats, Mask, Times
 
 Weights: TypeAlias = dict[str, NDArray[Any]]
@@ -73,7 +74,7 @@ class Training:
     @cached_property
     def wander(self) -> Floats:
         """One over each feature's number of independent samples."""
-        return scaling.wander(self.values)
+        return np.concatenate([*by_columns(lambda own: scaling.wander(self.values[:, own]), self.values.shape)])
 
 
 class Detector(ABC):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from monitoring.engine import constants
 from monitoring.engine.clock import slot_of
 from monitoring.engine.constants import GAUSSIAN_PEAK, RANGE_SCALES, Residual
-from monitoring.engine.detectors.contract import Training, between, blocks
+from monitoring.engine.detectors.contract import Training, blocks
 from monitoring.engine.detectors.forecast import baseline, channels, rhythm
 from monitoring.engine.detectors.forecast.baseline import NOISE, OFFSET, SWING, TRACKED
 from monitoring.engine.detectors.forecast.drivers import UNJUDGED
@@ -17,10 +17,9 @@ from monitoring.engine.features import State
 from monitoring.engine.intensity import held_intensity
 from monitoring.engine.rules import Rules
 from monitoring.engine.scaling import block_statistics, quantile, routine_peak, typical_quantile
-from monitoring.engine.threads import map_ahead
+from monitoring.engine.threads import by_columns
 from monitoring.engine.times import Floats, Times
 
-REPLAY_CELLS, FEWEST_REPLAYED = 250_000, 16  # features are replayed a few at a time, which keeps the arrays small
 SWING_SCALES = np.array(constants.SWING_SCALES)[:, None]
 
 
@@ -88,16 +87,13 @@ class Replay(NamedTuple):
 
 def calibrate(training: Training, residuals: Floats, gaps: Times, emphasis: Floats) -> tuple[Calibration, Floats]:
     """From the cross-fitted residuals of training. Also returns its scores."""
-    count, width = training.values.shape
-    edges = np.linspace(0, width, -(-width // max(REPLAY_CELLS // count, FEWEST_REPLAYED)) + 1).astype(int)
-    wander, emphasis = training.wander, np.broadcast_to(emphasis, width)
+    wander, emphasis = training.wander, np.broadcast_to(emphasis, len(training.floor))
 
     def replay_columns(own: slice) -> Replay:
         return replay(training, own, residuals[..., own], gaps, wander[own], emphasis[own])
 
-    healthy, tables, peaks, scales, sums = zip(*map_ahead(replay_columns, between(edges), threads=2), strict=True)
-    slots = max(table.shape[1] for table in tables)
-    habits = np.concatenate([np.tile(table, (1, slots // table.shape[1], 1)) for table in tables], axis=-1)
+    healthy, tables, peaks, scales, sums = zip(*by_columns(replay_columns, training.values.shape), strict=True)
+    habits = rhythm.side_by_side(tables)
     pooled, novel = channels.roots(np.sum(sums, axis=0))
     units, novelty_units = (units_of(each[training.fitted | training.held_out]) for each in (pooled, novel))
 

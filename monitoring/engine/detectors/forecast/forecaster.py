@@ -7,7 +7,7 @@ import numpy as np
 
 from monitoring.engine.clock import slot_of
 from monitoring.engine.constants import RANGE_SCALES, RECOVERY_DISTANCE, Residual
-from monitoring.engine.detectors.contract import Detector, Training, as_weights, between, from_weights
+from monitoring.engine.detectors.contract import Detector, Training, as_weights, between, blocks, from_weights
 from monitoring.engine.detectors.forecast import (
     baseline,
     channels,
@@ -77,8 +77,7 @@ class Forecaster(Detector):
             self.weights |= as_weights(calibration, "calibration")
         del linear, predictors, residuals, corrected
         scales = self.weights["jolt_scales"] = jolts.fit(training, errors) / emphasis
-        parts, state = np.zeros((1, *errors.shape)), jolts.start(errors.shape[1])
-        return np.maximum(scores, jolts.score(errors / jolts.at(scales, training.ends), gaps, parts, state)[0])
+        return np.maximum(scores, jolts.replay(scales, errors, training.ends, gaps))
 
     def fit_linear(self, training: Training) -> LinearFit:
         """Fit and calibrate all but the correction and the jolts."""
@@ -89,7 +88,8 @@ class Forecaster(Detector):
         point = operating_point.fit(values, gaps)
         straightened = point.straighten(values, gaps, operating_point.start())
         residuals = np.empty((TRACKED, *values.shape))
-        np.subtract(values, self.profile(training.ends), out=residuals[LEVEL])
+        for rows in blocks(*values.shape):
+            residuals[LEVEL, rows] = values[rows] - self.profile(training.ends[rows])
         weights["error"], weights["suspicion"] = np.empty((2, self.feature_count))
 
         def fit_group(own: slice) -> tuple[Regression, SlowRelations]:

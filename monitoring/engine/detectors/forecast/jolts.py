@@ -9,11 +9,12 @@ import numpy as np
 from monitoring.engine import constants
 from monitoring.engine.clock import slot_of
 from monitoring.engine.constants import GAUSSIAN_PEAK, PULSE_WINDOWS
-from monitoring.engine.detectors.contract import Training
+from monitoring.engine.detectors.contract import Training, blocks
 from monitoring.engine.detectors.forecast import channels, rhythm
 from monitoring.engine.detectors.forecast.drivers import UNJUDGED
 from monitoring.engine.features import State
 from monitoring.engine.scaling import quantile, routine_peak, run_statistics, typical_quantile, zero_filled
+from monitoring.engine.threads import by_columns
 from monitoring.engine.times import Floats, Times
 
 LEAST_STRETCHES = 8
@@ -21,18 +22,34 @@ LEAST_STRETCHES = 8
 
 def fit(training: Training, errors: Floats) -> Floats:
     """Slot × feature: the error of a forecast that scores 1 by itself."""
-    sizes = np.abs(errors)
+    ends, wander = training.ends, training.wander
     stretch = max(constants.JOLT_WINDOWS, constants.JOLT_TIME // training.width)
-    starts = np.arange(0, len(sizes), min(stretch, max(len(sizes) // LEAST_STRETCHES, 1)))
-    common = quantile(run_statistics(sizes, starts).peaks, 0.5)
-    widening = 1 + constants.SUDDEN_WANDER * training.wander
-    scales = np.maximum(common * widening, np.maximum(GAUSSIAN_PEAK * training.floor, constants.LEAST_JOLT_SCALE))
-    scales[training.drivers] = UNJUDGED
-    without_pulses = np.minimum(sizes, np.fmax(common, lasting_moves(training.values)))
-    scales = scales * rhythm.habits(without_pulses, training.ends, scales / GAUSSIAN_PEAK)
-    scores = np.linalg.norm(zero_filled(without_pulses / at(scales, training.ends)), axis=1)
+    starts = np.arange(0, len(errors), min(stretch, max(len(errors) // LEAST_STRETCHES, 1)))
+
+    def fit_columns(own: slice) -> tuple[Floats, Floats]:
+        """Their scales, and each window's sum of squares in them."""
+        sizes = np.abs(errors[:, own])
+        common = quantile(run_statistics(sizes, starts).peaks, 0.5)
+        least = np.maximum(GAUSSIAN_PEAK * training.floor[own], constants.LEAST_JOLT_SCALE)
+        scales = np.maximum(common * (1 + constants.SUDDEN_WANDER * wander[own]), least)
+        scales[training.drivers[own]] = UNJUDGED
+        without_pulses = np.minimum(sizes, np.fmax(common, lasting_moves(training.values[:, own])))
+        scales = scales * rhythm.habits(without_pulses, ends, scales / GAUSSIAN_PEAK)
+        return scales, np.square(zero_filled(without_pulses / at(scales, ends))).sum(axis=1)
+
+    tables, squares = zip(*by_columns(fit_columns, errors.shape), strict=True)
+    scales, scores = rhythm.side_by_side(tables), np.sqrt(np.sum(squares, axis=0))
     bulk = constants.JOLT_MARGIN * typical_quantile(scores, constants.SUDDEN_UNIT_QUANTILE)
     return scales * max(bulk, float(routine_peak(scores)) / constants.ROUTINE_SCORE, constants.LEAST_JOLT_UNIT)
+
+
+def replay(scales: Floats, errors: Floats, ends: Times, gaps: Times) -> Floats:
+    """The scores of training."""
+    state, scores = start(errors.shape[1]), np.empty(len(errors))
+    for rows in blocks(*errors.shape):
+        sizes = errors[rows] / at(scales, ends[rows])
+        scores[rows] = score(sizes, gaps[rows], np.zeros((1, *sizes.shape)), state)[0]
+    return scores
 
 
 def at(scales: Floats, ends: Times) -> Floats:

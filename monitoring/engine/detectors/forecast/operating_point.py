@@ -12,6 +12,7 @@ from monitoring.engine.compiled import compiled
 from monitoring.engine.constants import LOAD_LAGS, STALE_WINDOWS
 from monitoring.engine.features import State
 from monitoring.engine.scaling import quantile, zero_filled
+from monitoring.engine.threads import by_columns
 from monitoring.engine.times import Floats, Mask, Times
 
 SAMPLE, SAMPLE_CELLS = 8192, 1_000_000  # the most steps, and values, from which the component is found
@@ -102,11 +103,14 @@ def fit(values: Floats, gaps: Times) -> OperatingPoint:
     limits = np.concatenate([quantile(load, 0.001), quantile(load, 0.999)])
     terms = OperatingPoint(members, signs, limits, np.empty(0), np.empty(0)).terms(values, gaps, start())
     # Fitted on changes, so that weather and drift are not taken for effects of the load.
-    changes = values[CHANGE_SPAN:] - values[:-CHANGE_SPAN]
-    causes = (terms[CHANGE_SPAN:] - terms[:-CHANGE_SPAN]) * ~np.isnan(changes).all(axis=1, keepdims=True)
-    changes[np.isnan(changes)] = 0
+    present = ~np.isnan(values).all(axis=1, keepdims=True)
+    causes = (terms[CHANGE_SPAN:] - terms[:-CHANGE_SPAN]) * (present[CHANGE_SPAN:] & present[:-CHANGE_SPAN])
+
+    def products(own: slice) -> Floats:
+        return causes.T @ zero_filled(values[CHANGE_SPAN:, own] - values[:-CHANGE_SPAN, own])
+
     gram = causes.T @ causes + 1e-4 * len(causes) * np.eye(terms.shape[1])
-    effects = np.linalg.solve(gram, causes.T @ changes)
+    effects = np.linalg.solve(gram, np.hstack(list(by_columns(products, values.shape))))
     # What is linear in the load is left to the relations, which tell it from the other features alone.
     effects[:2] -= np.linalg.lstsq(terms[:, :2], terms)[0] @ effects
     lead_peaks = quantile(np.abs(terms[:, LEADS]), 0.99)

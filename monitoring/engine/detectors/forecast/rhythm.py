@@ -1,5 +1,7 @@
 """Daily and weekly rhythms, as tables with a row for each slot of the day or week, or one row if there is none."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from monitoring.engine.clock import SlotRuns, widened
@@ -47,4 +49,10 @@ def habits(residuals: Floats, ends: Times, floor: Floats) -> Floats:
 
 
 def repeated(table: Floats, slots: int) -> Floats:
-    return np.tile(table, (slots // len(table), 1))
+    return np.tile(table, (slots // table.shape[-2], 1))
+
+
+def side_by_side(tables: Sequence[np.ndarray]) -> np.ndarray:
+    """One table from those of different features. Slots are along the last axis but one."""
+    slots = max(table.shape[-2] for table in tables)
+    return np.concatenate([repeated(table, slots) for table in tables], axis=-1)
