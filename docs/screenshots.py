@@ -34,7 +34,7 @@ def demo_is_ready(api: Api) -> bool:
 
 def review(page: Page) -> None:
     page.goto("/")
-    save(page, "queue", 560)
+    save(page, "queue", 700)
     rows = page.get_by_role("row").filter(has_text="0.6 bar")
     rows.get_by_role("link", name="Demo compressor 1").click()
     page.get_by_text("on any of the earlier days").wait_for()
@@ -56,7 +56,7 @@ def repair(page: Page) -> None:
         page.get_by_role("button", name="Save").click()
     page.get_by_label("Repaired at").fill(f"{datetime.now(UTC) - timedelta(days=1):%Y-%m-%d %H:%M}")
     page.get_by_role("button", name="Mark repaired").click()
-    save(page, "fault", 620)
+    save(page, "fault", 484)
 
 
 def knowledge(page: Page, api: Api) -> None:
@@ -99,6 +99,7 @@ def load(page: Page, readings: bytes) -> None:
     page.goto("/manage/upload/")
     page.set_input_files("[name=file]", {"name": "compressor.csv", "mimeType": "text/csv", "buffer": readings})
     page.get_by_role("button", name="Import").click()
+    page.get_by_role("button", name="Make it a driver").click()
     page.get_by_role("button", name="Save and continue").click()
     expect(page.locator(".js-plotly-plot")).to_have_count(3)
     chart = page.locator(".chart .nsewdrag").first.bounding_box()
