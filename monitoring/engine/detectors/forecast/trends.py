@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitoring.engine import constants
-from monitoring.engine.constants import BASELINE_PERIODS, DRIFT_PERIODS, MOST_TRENDING, TREND_CLOSES, TREND_OPENS
+from monitoring.engine.constants import BASELINE_PERIODS, MOST_TRENDING, TREND_CLOSES, TREND_OPENS
 from monitoring.engine.detectors.forecast.baseline import median_period, steady_drift
 from monitoring.engine.features import State
 from monitoring.engine.scaling import block_statistics, column_means, root_mean_square
@@ -49,8 +49,9 @@ class SlowRelations:
         offsets[chosen], errors[chosen] = covariance @ gradient[chosen], np.sqrt(covariance.diagonal())
         explained = median_period(moves) - offsets
         sizes = np.abs(offsets) / np.hypot(np.maximum(errors, least), constants.EXTRAPOLATION_ERROR * explained)
-        # The median lags steady wear, so the offsets are carried on to the middle of the period that begins.
-        offsets[chosen] += (DRIFT_PERIODS - 0.5) * steady_drift((moves @ precision)[:, chosen] @ covariance)
+        # That median is days old. So the offsets are those of the last three periods, carried on by two of steady wear.
+        by_period = (moves @ precision)[:, chosen] @ covariance
+        offsets[chosen] = np.sort(by_period[-3:], axis=0)[1] + 2 * steady_drift(by_period)
         return offsets, sizes
 
     def select(
