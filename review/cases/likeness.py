@@ -57,7 +57,8 @@ class Shape:
         return {way: size / norm for way, size in sizes.items()} if norm else {}
 
     def likeness(self, other: "Shape") -> float:
-        return sum(size * other.direction.get(way, 0) for way, size in self.direction.items())
+        mine, theirs = self.direction, other.direction
+        return sum(mine[way] * theirs[way] for way in mine if way in theirs)
 
     def is_like(self, other: "Shape") -> bool:
         return self.likeness(other) >= ALIKE

@@ -7,7 +7,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from monitoring.engine.episodes import EpisodeKind
-from monitoring.engine.times import DAY, END, micros, moment
+from monitoring.engine.times import DAY, END, Span, micros, moment
 from monitoring.models import Episode
 from review.cases import likeness
 from review.cases.likeness import Larger, Shape
@@ -88,6 +88,8 @@ class Precedents:
     def __init__(self, asset: int) -> None:
         labels = Label.objects.current().filter(asset=asset).select_related("episode__triage__case")
         labels = labels.defer("note", "episode__deviations", "episode__profile", "episode__sparkline")
+        self.asset = asset
+        self.days: dict[tuple[str, int], list[Shape]] = {}
         self.by_verdict: dict[str, list[Precedent]] = {verdict: [] for verdict in Verdict.values}
         latest = (labels.filter(verdict=verdict).order_by("-end")[:LATEST] for verdict in Verdict.values)
         for label in chain(*latest):
@@ -122,8 +124,7 @@ class Precedents:
         case = max(unrepaired, key=lambda each: each.shape.likeness(shape)).case
         return Comparison(Verdict.CONFIRMED, len(unrepaired), case, *worse(episode, shape, unrepaired))
 
-    @staticmethod
-    def with_benign(episode: Episode, shape: Shape, benign: list[Precedent]) -> Comparison:
+    def with_benign(self, episode: Episode, shape: Shape, benign: list[Precedent]) -> Comparison:
         seen, case = [each.shape for each in benign], benign[-1].case
         like = Verdict.BENIGN, len(benign), case
         if (excess := worse(episode, shape, benign))[0]:
@@ -134,19 +135,23 @@ class Precedents:
             return Comparison(*like, Because.LASTING)
         if likeness.longer(shape, seen, width_of(episode)):
             return Comparison(*like, Because.LONGER, {"length": shape.length, "seen": max(s.length for s in seen)})
-        day_before = Episode.objects.filter(
-            asset=episode.asset_id,
-            withdrawn=False,
-            kind=episode.kind,
-            end__range=(moment(shape.span.end - DAY + 1), episode.end),
-        )
-        in_a_day = sum(
-            shape_of(each).is_like(shape)
-            for each in day_before.only("asset", "start", "end", "peak_intensity", "profile")
-        )
+        end = shape.span.end
+        two_days = chain(self.of_day(episode.kind, end // DAY - 1), self.of_day(episode.kind, end // DAY))
+        in_a_day = sum(each.is_like(shape) for each in two_days if end - DAY < each.span.end <= end)
         if likeness.more_often(in_a_day, most := most_in_a_day(sorted(each.span.start for each in seen))):
             return Comparison(*like, Because.MORE_OFTEN, {"count": in_a_day, "seen": most})
         return Comparison(*like)
+
+    def of_day(self, kind: str, day: int) -> list[Shape]:
+        """The episodes that ended on it, read once for a whole batch."""
+        if (kind, day) not in self.days:
+            ends = moment(day * DAY), moment((day + 1) * DAY - 1)
+            rows = Episode.objects.filter(asset=self.asset, withdrawn=False, kind=kind, end__range=ends)
+            self.days[kind, day] = [
+                Shape.of(Span(micros(start), micros(end)), peak, profile)
+                for start, end, peak, profile in rows.values_list("start", "end", "peak_intensity", "profile")
+            ]
+        return self.days[kind, day]
 
 
 def width_of(episode: Episode) -> int:

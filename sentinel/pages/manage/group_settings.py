@@ -20,6 +20,7 @@ from review.wording import number, when
 from sentinel import refusals
 from sentinel.pages.base import Request, may_administer, posted, status
 from sentinel.pages.manage.signal_forms import TagListForm, as_download
+from sentinel.pages.manage.signals import saved
 
 
 class SourceForm(forms.Form):
@@ -81,7 +82,7 @@ def settings(request: Request, pk: int) -> HttpResponse:
     elif upload.is_valid():
         with upload.applying() as tag_list:
             count = len(group_settings.change_signals_of_all(group, tag_list.edits, user, tag_list.name))
-            done = f"Saved. That changed {count:,} machine{pluralize(count)}."
+            done = saved(count, "machine")
     elif posted(request, "retrain"):
         for asset in (outdated := advice.awaiting_training(group)):
             advice.retrain(asset, user, "Signal settings have changed")

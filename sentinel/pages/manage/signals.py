@@ -64,9 +64,12 @@ def save(request: Request, asset: Asset, edits: Edits, reason: str = "") -> str:
     """Returns what to tell the user."""
     if group := whole_group(request, asset):
         changed = group_settings.change_signals_of_all(group, edits, request.user, reason or f"Set on {asset}", asset)
-        return f"Saved. That changed {len(changed):,} machine{pluralize(len(changed))}."
-    count = len(signals.save(asset, edits, request.user, reason))
-    return f"Saved. That changed {count:,} signal{pluralize(count)}."
+        return saved(len(changed), "machine")
+    return saved(len(signals.save(asset, edits, request.user, reason)), "signal")
+
+
+def saved(count: int, noun: str) -> str:
+    return f"Saved. That changed {count:,} {noun}{pluralize(count)}." if count else "Nothing needed changing."
 
 
 class Forms:

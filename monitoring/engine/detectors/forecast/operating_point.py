@@ -103,7 +103,7 @@ def fit(values: Floats, gaps: Times) -> OperatingPoint:
     limits = np.concatenate([quantile(load, 0.001), quantile(load, 0.999)])
     terms = OperatingPoint(members, signs, limits, np.empty(0), np.empty(0)).terms(values, gaps, start())
     # Fitted on changes, so that weather and drift are not taken for effects of the load.
-    present = ~np.isnan(values).all(axis=1, keepdims=True)
+    present = np.count_nonzero(~np.isnan(values), axis=1, keepdims=True) > 0
     causes = (terms[CHANGE_SPAN:] - terms[:-CHANGE_SPAN]) * (present[CHANGE_SPAN:] & present[:-CHANGE_SPAN])
 
     def products(own: slice) -> Floats:
