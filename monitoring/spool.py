@@ -1,7 +1,9 @@
-"""Frames that wait in a scratch file, not in memory."""
+"""Readings that wait in a scratch file, not in memory."""
 
 from functools import partial
 from typing import IO
+
+import numpy as np
 
 from monitoring import codec
 from monitoring.engine.frame import Frame
@@ -13,8 +15,12 @@ class FrameSpool:
         self.file = file
 
     def add(self, frame: Frame) -> Piece:
-        return Piece.of(frame, partial(self.load, self.file.seek(0, 2), self.file.write(codec.encode(frame))))
+        """A table is written as one block, which is quicker than hundreds of columns."""
+        names = list(frame.columns) if isinstance(frame.columns, dict) else None
+        block = frame if names is None else Frame(frame.times, {"table": np.array([frame[name] for name in names])})
+        return Piece.of(frame, partial(self.load, self.file.seek(0, 2), self.file.write(codec.encode(block)), names))
 
-    def load(self, offset: int, size: int) -> Frame:
+    def load(self, offset: int, size: int, names: list[str] | None) -> Frame:
         self.file.seek(offset)
-        return codec.decode(self.file.read(size))
+        block = codec.decode(self.file.read(size))
+        return block if names is None else Frame(block.times, dict(zip(names, block["table"], strict=True)))

@@ -8,6 +8,8 @@ import sys
 
 from django.core import management
 
+from monitoring.engine.imports import hidden
+
 STANDALONE = ("scan", "read", "collect")  # they need no site, so they skip Django's set-up and touch no data folder
 BRIEF = ("scan", "read", "load")  # start-up is much of their time, and they end before garbage can pile up
 USAGE = """Usage: sentinel COMMAND [--help]
@@ -45,14 +47,8 @@ def keep_arrow_from_pandas() -> None:
     """Arrow imports pandas for its first array, in case that came from there. If that fails, it does not ask again."""
     import pyarrow as pa
 
-    class NoPandas:
-        def find_spec(self, name: str, path: object, target: object = None) -> None:
-            if name == "pandas":
-                raise ModuleNotFoundError(name)
-
-    sys.meta_path.insert(0, finder := NoPandas())
-    pa.array([0])
-    sys.meta_path.remove(finder)
+    with hidden("pandas"):
+        pa.array([0])
 
 
 def main() -> None:

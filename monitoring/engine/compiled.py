@@ -2,7 +2,10 @@
 
 from collections.abc import Callable
 from functools import cache, wraps
+from importlib import import_module
 from typing import Any, TypeVar, cast
+
+from monitoring.engine.imports import hidden
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -17,6 +20,8 @@ def compiled(function: Function) -> Function:
     def machine_code() -> Callable[..., Any]:
         from numba import njit  # slow to import, and most processes never score
 
+        with hidden("scipy.linalg"):  # a fifth of a second, for routines that these loops do not call
+            import_module("numba.np.arraymath")
         try:
             return njit(cache=True, **OPTIONS)(function)
         except RuntimeError:  # no folder for the cache is writable, so each process compiles for itself

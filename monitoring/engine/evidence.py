@@ -65,12 +65,12 @@ def heat(windows: Frame, layout: Layout) -> np.ndarray:
     """
     judged = blamable(layout)
     distance = in_tolerances(windows["values"], windows["expected"], windows["tolerance"])
-    result, shows = np.zeros(distance.shape, np.float16), (distance > NEAR) & judged
+    shows = (distance > NEAR) & judged
+    slight = ~shows.any(axis=1, keepdims=True)
+    parts = np.fmax(windows["deviations"], 0) * judged
+    result = parts / np.maximum(parts.sum(axis=1, keepdims=True), 1e-30) * (float(heat_of(NEAR)) * slight)
     result[shows] = heat_of(distance[shows].clip(max=1e30))
-    slight = ~shows.any(axis=1)
-    parts = np.nan_to_num(windows["deviations"][slight]).astype(np.float64) * judged
-    result[slight] = heat_of(NEAR) * parts / np.maximum(parts.sum(axis=1, keepdims=True), 1e-300)
-    return result
+    return result.astype(np.float16)
 
 
 def while_faulty(windows: Frame) -> Frame:

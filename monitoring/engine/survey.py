@@ -11,9 +11,9 @@ MOST_DECIMALS = 6
 COARSEST_STEP = 5  # units of the last decimal place; a larger step is a change of state, not the sensor's resolution
 
 
-def decimal_places(values: Floats) -> int:
+def decimal_places(values: Floats, least: int) -> int:
     """How many the values are written with, or one more than MOST_DECIMALS."""
-    for places in range(MOST_DECIMALS + 1):
+    for places in range(least, MOST_DECIMALS + 1):
         if (np.abs(values - values.round(places)) <= 1e-7 * np.minimum(np.abs(values), 1e6 / 10**places)).all():
             return places
     return MOST_DECIMALS + 1
@@ -51,7 +51,7 @@ class Survey:
         self.smallest_step = min(self.smallest_step, sizes.min(initial=np.inf))
         self.lowest, self.highest = min(self.lowest, values.min()), max(self.highest, values.max())
         self.binary = self.binary and bool(((values == 0) | (values == 1)).all())
-        self.decimals = max(self.decimals, decimal_places(values[:: len(values) // 500 + 1]))
+        self.decimals = decimal_places(values[:: len(values) // 500 + 1], self.decimals)
         if self.intervals < SAMPLE:
             self.sampled.append(times[: SAMPLE + 1])
 

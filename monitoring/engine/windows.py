@@ -1,5 +1,6 @@
 """Readings to windows: right-closed, aligned to the epoch, and blind to anything after their end."""
 
+from collections.abc import Iterator
 from enum import IntEnum
 from functools import cached_property
 
@@ -14,6 +15,7 @@ from monitoring.engine.times import END, HOUR, Floats, Mask, Times, selection
 MIN_COVERAGE = 0.5  # of a signal's expected readings
 DIED = 3  # readings in a row that a signal lacks at a window's end, while the others went on
 MIN_PRESENT = 0.25  # of an asset's signals: one dead controller must not blind the rest, nor one sensor speak for all
+STACK_CELLS = 100_000  # values that are summarised at a time: more would not stay in the cache
 
 
 class WindowState(IntEnum):
@@ -37,10 +39,11 @@ class Grouping:
         self.weight = self.counts if weights is None else np.add.reduceat(weights, self.starts)
 
     def mean(self, values: Floats) -> Floats:
-        return np.add.reduceat(values if self.weights is None else values * self.weights, self.starts) / self.weight
+        weighted = values if self.weights is None else values * self.weights
+        return np.add.reduceat(weighted, self.starts, axis=-1) / self.weight
 
     def centred(self, values: Floats, centre: Floats) -> Floats:
-        return values - np.repeat(centre, self.counts)
+        return values - np.repeat(centre, self.counts, axis=-1)
 
     @cached_property
     def latest(self) -> Times:
@@ -58,14 +61,14 @@ class Grouping:
 
 
 class Samples:
-    """One signal's valid values, with a property for each statistic."""
+    """One signal's valid values, or a row of them for each of several, with a property for each statistic."""
 
     def __init__(self, groups: Grouping, values: Floats) -> None:
         self.groups, self.values = groups, values
 
     @cached_property
     def last(self) -> Floats:
-        return self.values[self.groups.lasts]
+        return self.values.take(self.groups.lasts, axis=-1)
 
     @cached_property
     def offsets(self) -> tuple[Floats, Floats]:
@@ -101,10 +104,10 @@ class Samples:
 
     @property
     def changes(self) -> Floats:
-        changed = np.append(False, self.values[1:] != self.values[:-1])
-        changed[self.groups.after_gaps] = False  # it changed unseen
-        windows = np.searchsorted(self.groups.lasts, np.flatnonzero(changed))
-        return np.bincount(windows, minlength=len(self.groups.ends)).astype(float)
+        changed = np.zeros(self.values.shape)
+        changed[..., 1:] = self.values[..., 1:] != self.values[..., :-1]
+        changed[..., self.groups.after_gaps] = 0  # it changed unseen
+        return np.add.reduceat(changed, self.groups.starts, axis=-1)
 
 
 def hold(times: Times, values: Floats, limit: int, width: int, until: int) -> Samples:
@@ -162,6 +165,19 @@ def stopped(sample: Sampler, layout: Layout, ends: Times) -> Mask:
     return np.searchsorted(stops, ends, side="right") > np.searchsorted(stops, settled, side="right")
 
 
+def stacked(signals: list[Samples], specs: tuple[SignalSpec, ...]) -> Iterator[tuple[list[int], Samples]]:
+    """The indices and the samples of signals that differ only in their values, a few at a time."""
+    alike: dict[tuple[object, ...], list[int]] = {}
+    for index, (samples, spec) in enumerate(zip(signals, specs, strict=True)):
+        if len(samples.values):
+            alike.setdefault((samples.groups, spec.kind, spec.cadence), []).append(index)
+    for indices in alike.values():
+        groups = signals[indices[0]].groups
+        count = max(STACK_CELLS // len(groups.times), 1)
+        for some in (indices[first : first + count] for first in range(0, len(indices), count)):
+            yield some, Samples(groups, np.array([signals[index].values for index in some]))
+
+
 def summarise(readings: dict[str, Frame], layout: Layout, after: int, until: int) -> Frame:
     """The windows that end in (after, until] and hold anything, from readings since `after - layout.lookback`.
 
@@ -177,23 +193,25 @@ def summarise(readings: dict[str, Frame], layout: Layout, after: int, until: int
     for groups in {samples.groups for samples in signals}.difference(held):
         rows = np.searchsorted(ends, groups.ends)
         latest[rows] = np.maximum(latest[rows], groups.latest)
-    values = np.full((len(ends), len(layout.features)), np.nan)
-    coverage = np.zeros((len(ends), len(signals)), dtype=np.float32)
-    columns: dict[str, list[int]] = {}
-    for column, feature in enumerate(layout.features):
-        columns.setdefault(feature.signal, []).append(column)
-    for index, spec in enumerate(layout.modelled):
-        samples = signals.pop(0)  # frees its intermediate arrays as we go
-        if not len(samples.values):
-            continue
-        at = slice(None) if samples.groups.ends is ends else np.searchsorted(ends, samples.groups.ends)
-        share = np.minimum(samples.groups.weight / (1 if spec.hold else spec.per_window(layout.width)), 1)
-        coverage[at, index] = share
-        enough = share.astype(np.float32) >= MIN_COVERAGE
+    values = np.full((len(layout.features), len(ends)), np.nan)
+    coverage = np.zeros((len(signals), len(ends)), dtype=np.float32)
+    columns: dict[str, dict[str, int]] = {}
+    for column, (signal, statistic) in enumerate(layout.features):
+        columns.setdefault(signal, {})[statistic] = column
+    for indices, samples in stacked(signals, layout.modelled):
+        specs = [layout.modelled[index] for index in indices]
+        spec, groups = specs[0], samples.groups
+        at = slice(None) if groups.ends is ends else np.searchsorted(ends, groups.ends)
+        share = np.minimum(groups.weight / (1 if spec.hold else spec.per_window(layout.width)), 1).astype(np.float32)
+        for index in indices:
+            coverage[index, at] = share
+        enough = share >= MIN_COVERAGE
         if not spec.hold:  # statistics of a part of a window would seem to disagree with its neighbours' of the whole
-            enough &= (latest[at] - samples.groups.latest) * spec.per_window(layout.width) < DIED * layout.width
-        for column in columns[spec.name]:
-            values[at, column] = np.where(enough, getattr(samples, layout.features[column].statistic), np.nan)
+            enough &= (latest[at] - groups.latest) * spec.per_window(layout.width) < DIED * layout.width
+        for statistic in columns[spec.name]:
+            for each, row in zip(specs, np.where(enough, getattr(samples, statistic), np.nan), strict=True):
+                values[columns[each.name][statistic], at] = row
+    values, coverage = values.T.copy(), coverage.T.copy()
     missing = (coverage < MIN_COVERAGE).sum(axis=1)
     state = np.full(len(ends), WindowState.SCORED, dtype=np.uint8)
     state[missing > (1 - MIN_PRESENT) * len(layout.modelled)] = WindowState.LOW_COVERAGE

@@ -66,6 +66,8 @@ def commonest_mark(meanings: list[dict[str, float]]) -> str | None:
 
 
 def read_numbers(column: pa.Array, name: str, lines: Times, conventions: Conventions) -> Numbers:
+    if pa.types.is_float64(column.type):  # even a cast that changes nothing counts, with hundreds of columns
+        return Numbers(_usable(column))
     if not pa.types.is_string(column.type):
         return Numbers(_usable(column.cast(pa.float64(), safe=False)))
     if conventions.known.get(conventions.decimal_key) == ".":

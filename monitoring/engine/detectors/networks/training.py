@@ -10,7 +10,7 @@ from monitoring.engine.detectors.networks.encoder import Array, Encoder, head, h
 from monitoring.engine.errors import Refusal
 from monitoring.engine.times import Mask, Times
 
-LENGTH, WARM_UP, STRETCHES = 48, 8, 32  # a batch is so many stretches; the start of each only fills the memory
+LENGTH, WARM_UP, STRETCHES = 48, 8, 16  # a batch is so many stretches; the start of each only fills the memory
 LEARNING_RATE = 0.01
 ROUNDS, STEPS, PATIENCE = 24, 25, 2  # each round of steps ends with a look at the held-out windows
 LEAST_PROGRESS = 0.03  # of the loss; a round that gains less counts against the patience
@@ -98,7 +98,7 @@ class Trainer:
         if not labelled.any():
             return {}
         errors, rows, backward = self.batch(
-            self.training.rng.choice(np.flatnonzero(labelled), STRETCHES // 4), labelled
+            self.training.rng.choice(np.flatnonzero(labelled), STRETCHES // 2), labelled
         )
         raw = self.weights["emphasis"]
         emphasis = bounded(raw)
