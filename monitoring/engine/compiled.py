@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import cache, wraps
 from importlib import import_module
+from threading import Thread
 from typing import Any, TypeVar, cast
 
 from monitoring.engine.imports import hidden
@@ -28,3 +29,13 @@ def compiled(function: Function) -> Function:
             return njit(**OPTIONS)(function)
 
     return cast(Function, wraps(function)(lambda *arguments: machine_code()(*arguments)))
+
+
+@compiled
+def nothing() -> None:
+    pass
+
+
+def warm_up() -> None:
+    """The first compiled call of a process takes a third of a second, which can pass while a file is read."""
+    Thread(target=nothing).start()

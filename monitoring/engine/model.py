@@ -10,7 +10,7 @@ import safetensors.numpy
 from monitoring.engine import cleaning
 from monitoring.engine.cleaning import LeftOut
 from monitoring.engine.clock import baseline_period, run_starts
-from monitoring.engine.constants import CONSTANT_BOUND
+from monitoring.engine.constants import BASELINE_PERIODS, CONSTANT_BOUND
 from monitoring.engine.detectors import DETECTORS
 from monitoring.engine.detectors.contract import DIVERGED, Detector, Options, Training, blocks
 from monitoring.engine.errors import Refusal
@@ -27,6 +27,7 @@ FORMAT = 3
 MIN_WINDOWS = 60
 HELD_OUT = 0.25
 REPLAYED_BLOCKS = 8  # of training, scored at a time for the state that they leave
+REPLAYED_PERIODS, LEAST_REPLAYED = 3 * BASELINE_PERIODS, 10_000  # periods and windows: no state remembers more
 
 
 @dataclass
@@ -79,9 +80,16 @@ class Model:
         model.calibration = Frame(windows.ends[running][unseen], {"score": scores[unseen] / model.unit})
         del training
         model.state = model.detector.start()
-        for rows in blocks(len(windows), len(features) // REPLAYED_BLOCKS + 1) if model.state else ():
-            model.state = model.score(windows.take(rows), model.state).state
+        if model.state:
+            model.replay(windows)
         return model
+
+    def replay(self, windows: Windows) -> None:
+        """Take on the state that the end of training leaves."""
+        count = max(REPLAYED_PERIODS * baseline_period(windows.width) // windows.width, LEAST_REPLAYED)
+        latest = windows.take(slice(-count, None))
+        for rows in blocks(len(latest), len(self.features) // REPLAYED_BLOCKS + 1):
+            self.state = self.score(latest.take(rows), self.state).state
 
     def learn_standby(self, values: Floats, windows: Windows, confirmed: Mask) -> Mask:
         """Returns the windows in which the machine runs. Standby counts only if it leaves enough of them."""

@@ -7,6 +7,7 @@ from typing import Any
 from django.db import transaction
 
 from monitoring import assets, configuration, names, signals
+from monitoring.engine import compiled
 from monitoring.models import Asset
 from monitoring.readers import ReadOptions, Report
 from monitoring.storage import imports
@@ -39,6 +40,7 @@ class Command(base.SiteCommand):
                     changed.extend(signals.save(asset, tag_list.edits, None, tag_list.name))
                 configuration.spelt_for(assets.lock(asset), change)
 
+        compiled.warm_up()
         # A running worker must not train before it has the options given.
         asset, created = assets.get_or_create(name, awaits_person=True)
         try:

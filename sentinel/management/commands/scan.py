@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from monitoring.changes import Change
 from monitoring.declarations import Declaration, edited, specs_of, spelt_condition
+from monitoring.engine import compiled
 from monitoring.engine.cleaning import LeftOut
 from monitoring.engine.derivation import Derivation
 from monitoring.engine.episodes import DetectedEpisode, EpisodeKind, of_kind
@@ -43,6 +44,7 @@ class Command(base.Command):
     def handle(self, *, files: list[Path], out: Path, **options: Any) -> None:
         settings = base.monitor_change(options, reading_options(options)).applied_to(Settings())
         tag_list = base.tag_list(options)
+        compiled.warm_up()
         folder = next(folder for folder in (out, *out.resolve().parents) if folder.is_dir())
         with tempfile.TemporaryFile(dir=folder) as scratch, base.progress_bar("Reading") as progress:
             history, notes = tables.FileHistory(scratch), []
