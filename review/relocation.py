@@ -7,18 +7,21 @@ from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
+from django.db import transaction
 from django.dispatch import receiver
 from django.utils import timezone
 
+from monitoring import turns
 from monitoring.engine.episodes import EpisodeKind
 from monitoring.engine.times import Span, moment
 from monitoring.hooks import readings_arriving, readings_leaving
-from monitoring.models import Asset
+from monitoring.models import Asset, Episode
 from monitoring.models.base import from_json
 from monitoring.storage.traces import Arrival, Trace
 from monitoring.storage.withdrawals import Loss, Removal
-from review import labels
+from review import labels, triage
 from review.models import Label
+from review.overlaps import Occupied
 
 MOVED = "Moved with its readings"
 SET_ASIDE = "Its readings were withdrawn"
@@ -67,8 +70,16 @@ class Move:
         return staying
 
     def finish(self) -> None:
-        if self.stored:
+        """Many labels would hold the lock for too long, so their queue follows just after the correction."""
+        if len(self.stored) > turns.EPISODES:
+            transaction.on_commit(self.update_queue_in_turns)
+        elif self.stored:
             labels.update_queue(self.stored, self.taken_back)
+
+    def update_queue_in_turns(self) -> None:
+        asset, touched = self.stored[0].asset, Occupied(self.stored).among(Episode.objects.only("start"))
+        triage.refresh_in_turns(asset, [episode.pk for episode in sorted(touched, key=lambda each: each.start)])
+        triage.reconsider_in_turns(asset)
 
 
 @receiver(readings_leaving)

@@ -165,6 +165,13 @@ def reconsider(asset_ids: Collection[int], taught: Sequence[Label] | None = None
         refresh(list(Episode.objects.filter(pk__in=pks[first : first + BATCH])), news=False)
 
 
+def reconsider_in_turns(asset: Asset) -> None:
+    unlabelled = Triage.objects.filter(asset=asset, state=Triage.State.OPEN, first_reviewed_at=None)
+    latest = list(unlabelled.order_by("-start").values_list("pk", flat=True)[:RECONSIDERED])
+    refresh_states(asset, *Triage.HELD_BACK)
+    refresh_in_turns(asset, latest[::-1])
+
+
 @receiver(retirement_changed)
 def choose_leads_again(asset: Asset, **kwargs: Any) -> None:
     cases = Triage.objects.filter(asset=asset, state=Triage.State.OPEN).values_list("case", flat=True).distinct()
@@ -236,7 +243,4 @@ def set_holding_back(hold_back: bool, author: Author) -> None:
             CasePolicy.objects.update(hold_back=hold_back)
             AuditEntry.record(author, "changed holding back", "all assets", "on" if hold_back else "off")
     for asset in Asset.objects.filter(pk__in=Label.objects.values("asset")):
-        unlabelled = Triage.objects.filter(asset=asset, state=Triage.State.OPEN, first_reviewed_at=None)
-        latest = list(unlabelled.order_by("-start").values_list("pk", flat=True)[:RECONSIDERED])
-        refresh_states(asset, *Triage.HELD_BACK)
-        refresh_in_turns(asset, latest[::-1])
+        reconsider_in_turns(asset)

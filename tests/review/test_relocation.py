@@ -94,6 +94,21 @@ def test_labels_move_with_a_file_whose_zone_is_corrected(load, labelled, way):
     assert asset.readings == holdings.history(asset).count() <= len(READINGS)
 
 
+def test_the_queue_follows_many_labels_just_after_they_moved(
+    load, labelled, monkeypatch, django_capture_on_commit_callbacks
+):
+    monkeypatch.setattr("monitoring.turns.EPISODES", 2)
+    states = Triage.objects.values_list("verdict", flat=True)
+    with django_capture_on_commit_callbacks(execute=True):
+        withdrawals.withdraw(labelled, None)
+        assert (spans(), set(states.all())) == ([], {"confirmed"})
+    assert set(states.all()) == {""}
+    worker.finish(load.asset)
+    with django_capture_on_commit_callbacks(execute=True):
+        load(timezone="Europe/Berlin")
+    assert len(spans()) == 3 and not Triage.objects.to_review().exists()
+
+
 def test_each_label_moves_by_the_offset_that_its_own_date_has(load, analyst):
     spring = plants.readings(start=(start := plants.START - 34 * DAY))  # the clocks go forward after 74 hours
     spring = spring.take((spring.times < start + 74 * HOUR) | (spring.times >= start + 75 * HOUR))
