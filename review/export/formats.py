@@ -4,13 +4,14 @@ import io
 import json
 from collections.abc import Iterator
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
-from monitoring.spreadsheets import as_text, csv_header
+from monitoring.engine.threads import map_ahead
+from monitoring.engine.times import SECOND
+from monitoring.spreadsheets import as_text, csv_header, iso_times
 from review.export.tables import JSON_COLUMNS, TEXT, TIME, ExportTable
 
 JSON_CELLS = 100_000  # held as Python objects at once
@@ -19,9 +20,8 @@ ROW_GROUP_BYTES = 32 * 2**20  # the writer keeps a description of every row grou
 
 def with_iso_times(batch: pa.RecordBatch) -> pa.RecordBatch:
     def iso(column: pa.Array) -> pa.Array:
-        times = column.to_numpy(zero_copy_only=False)
-        fractions = (times > times.astype("datetime64[s]")).any()
-        return pa.array(np.datetime_as_string(times, "us" if fractions else "s", "UTC"), TEXT, mask=np.isnat(times))
+        fractions = (column.cast(pa.int64()).fill_null(0).to_numpy() % SECOND).any()
+        return iso_times(column, "us" if fractions else "s")
 
     return pa.record_batch([iso(each) if each.type == TIME else each for each in batch.columns], batch.schema.names)
 
@@ -32,12 +32,14 @@ def escape_formulas(column: pa.Array) -> pa.Array:
 
 
 def write_csv(table: ExportTable) -> Iterator[bytes]:
-    yield csv_header(table.schema.names)
-    for batch in table.batches:
+    def lines(batch: pa.RecordBatch) -> bytes:
         columns = [escape_formulas(column) if column.type == TEXT else column for column in batch.columns]
         rows = with_iso_times(pa.record_batch(columns, table.schema.names))
         pyarrow.csv.write_csv(rows, sink := io.BytesIO(), pyarrow.csv.WriteOptions(include_header=False))
-        yield sink.getvalue()
+        return sink.getvalue()
+
+    yield csv_header(table.schema.names)
+    yield from map_ahead(lines, table.batches, threads=2)
 
 
 def write_jsonl(table: ExportTable) -> Iterator[bytes]:

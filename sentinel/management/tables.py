@@ -9,7 +9,6 @@ from typing import IO
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from monitoring.codec import TIME
@@ -19,6 +18,7 @@ from monitoring.engine.threads import map_ahead
 from monitoring.engine.times import SECOND, Floats, Times
 from monitoring.readers import Report
 from monitoring.spool import FrameSpool
+from monitoring.spreadsheets import iso_times
 
 
 class FileHistory(History):
@@ -64,9 +64,8 @@ def write_tables(file: IO[bytes], tables: Iterable[tuple[Times, list[pa.Array]]]
 
 
 def as_csv(times: Times, columns: list[pa.Array]) -> pa.Buffer:
-    unit, size = ("us", 1) if (times % 1000).any() else ("ms", 1000) if (times % SECOND).any() else ("s", SECOND)
-    stamps = pa.array(times // size).view(pa.timestamp(unit)).cast(pa.string())
-    stamps = pc.binary_replace_slice(pc.binary_replace_slice(stamps, 10, 11, "T"), 99, 99, "Z")
+    unit = "us" if (times % 1000).any() else "ms" if (times % SECOND).any() else "s"
+    stamps = iso_times(pa.array(times).view(pa.timestamp("us")), unit)
     table = pa.Table.from_arrays([stamps, *columns], [""] * (len(columns) + 1))
     text = pa.BufferOutputStream()
     arrow_csv.write_csv(table, text, arrow_csv.WriteOptions(include_header=False, quoting_style="none"))
