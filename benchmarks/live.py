@@ -37,7 +37,7 @@ def prepare(count: int, until: int) -> list[str]:
     from monitoring.models.base import to_json
     from monitoring.models.monitors import Weights
     from monitoring.readers import Report
-    from monitoring.storage import imports
+    from monitoring.storage import batches
     from monitoring.work import worker
     from sentinel.models import Token, User
 
@@ -46,7 +46,7 @@ def prepare(count: int, until: int) -> list[str]:
     first, _ = assets.get_or_create("compressor-0", simulated=True, first_settings=to_json(settings))
     edges = [trained - 7 * DAY, *range(trained, until + 1, MINUTE)]  # the last hour as a feed would leave it
     for start, end in pairwise(edges):
-        imports.store_batch(first, compressor(start, end, 0), Report())
+        batches.store(first, compressor(start, end, 0), Report())
         worker.finish(first)
     assert not first.episodes.exists()
 

@@ -40,13 +40,13 @@ def clear_backlog(length: int) -> float:
     from monitoring.engine.times import micros
     from monitoring.models import Asset
     from monitoring.readers import Report
-    from monitoring.storage import imports
+    from monitoring.storage import batches
     from monitoring.work import worker
 
     Asset.objects.update(leased_until=timezone.now() + timedelta(days=1))
     for number, asset in enumerate(Asset.objects.order_by("pk")):
         last = micros(asset.last_reading_at)
-        imports.store_batch(asset, compressor(last, last + length, number), Report())
+        batches.store(asset, compressor(last, last + length, number), Report())
     time.sleep(1)
     Asset.objects.update(leased_until=None)
     began = time.perf_counter()

@@ -12,7 +12,7 @@ from monitoring.engine.rules import Rules
 from monitoring.engine.times import HOUR
 from monitoring.models import Episode
 from monitoring.readers import Report
-from monitoring.storage import imports
+from monitoring.storage import batches
 from monitoring.work import worker
 from review import labels
 from review.models import Triage
@@ -39,7 +39,7 @@ def hours(frame, after, until=np.inf):
 
 
 def send(asset, frame):
-    imports.store_batch(asset, frame, Report())
+    batches.store(asset, frame, Report())
     worker.finish(asset)
 
 

@@ -13,7 +13,7 @@ from monitoring.engine.times import DAY, HOUR, MINUTE, micros, moment
 from monitoring.models import Asset, Group, KnownEvent
 from monitoring.models.base import to_json
 from monitoring.readers import Report
-from monitoring.storage import imports
+from monitoring.storage import batches
 
 WINDOW, HISTORY, TRAINING = MINUTE, 11 * DAY, 4 * DAY
 
@@ -71,7 +71,7 @@ def send(asset: Asset, name: str) -> None:
     after = max(until - HISTORY, micros(asset.last_reading_at) if asset.last_reading_at else 0)
     faults = [*past_faults(asset, name), *coming_faults(asset, number, after, until)]
     if len(frame := compressor(after, until, number, faults)):
-        imports.store_batch(asset, with_ambient_temperature(frame, number), Report())
+        batches.store(asset, with_ambient_temperature(frame, number), Report())
 
 
 def create() -> None:

@@ -10,7 +10,7 @@ from monitoring.engine.frame import Frame
 from monitoring.models import Asset, AuditEntry
 from monitoring.models.base import Author, from_json
 from monitoring.readers import AssetMemory, ReadOptions, Report
-from monitoring.storage import imports
+from monitoring.storage import batches, imports
 
 
 def locked_asset(name: str, author: Author) -> Asset:
@@ -58,11 +58,11 @@ class Intake:
     def store(self, name: str, frame: Frame, report: Report) -> bool:
         if (asset := self.found.get(name)) and asset.feed_name == names.folded(name):
             with suppress(Asset.DoesNotExist):
-                return imports.store_batch(asset, frame, report)
+                return batches.store(asset, frame, report)
         with transaction.atomic():
             asset = locked_asset(name, self.author)
             require_one_sender(asset, name)
-            return imports.store_batch(asset, frame, report)
+            return batches.store(asset, frame, report)
 
     def receive(self, name: str, frame: Frame, report: Report) -> None:
         """A new name creates its asset, and a batch that was seen before counts as repeated."""

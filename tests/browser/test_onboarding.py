@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from monitoring.engine.times import HOUR, MINUTE
 from monitoring.models import Asset, Group
 from monitoring.readers import Report, limits
-from monitoring.storage import imports
+from monitoring.storage import batches
 from monitoring.work import worker
 from sentinel.models import Token
 from tests import plants
@@ -74,7 +74,7 @@ def test_a_file_becomes_episodes_without_leaving_the_browser(sign_in, admin, liv
 def test_a_range_dragged_into_the_repeated_hour_ends_at_the_instant_pointed_at(sign_in, admin, live_server):
     clocks_go_back = 20_023 * 24 * HOUR + HOUR  # 2024-10-27 01:00 UTC
     asset = Asset.objects.create(slug="compressor", name="Compressor", awaits_person=True)
-    imports.store_batch(asset, plants.readings(hours=2, start=clocks_go_back - HOUR), Report())
+    batches.store(asset, plants.readings(hours=2, start=clocks_go_back - HOUR), Report())
     admin.timezone = "Europe/Berlin"
     admin.save()
     page = sign_in(admin)

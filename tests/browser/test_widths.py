@@ -11,7 +11,7 @@ from monitoring.engine.frame import Frame
 from monitoring.engine.times import DAY
 from monitoring.models import Asset, Group, SignalProblem
 from monitoring.readers import Report
-from monitoring.storage import imports
+from monitoring.storage import batches
 from monitoring.work import worker
 from review.models import Case, Destination, Notification, Triage
 from tests import plants
@@ -48,7 +48,7 @@ def busy_machine(group, admin):
     assets.set_criticality(asset, "high", admin)
     set_limits(asset, "current", high=5.5, unit=LONG.unit, display_name=LONG.signal)
     machine.run_until(95)
-    imports.store_batch(assets.add(SISTER, group, admin), machine.readings, Report())
+    batches.store(assets.add(SISTER, group, admin), machine.readings, Report())
     alert, _ = outside.post(asset, outside.Alert("analyser", at(85), signals=("pressure",), note=LONG.text))
     label(longer, admin, "unclear", note=LONG.text)
     episodes = in_a_case, longer, lasting, alert, *breaches(asset)

@@ -8,7 +8,7 @@ from monitoring.changes import Change
 from monitoring.engine.times import HOUR
 from monitoring.models import Asset, Job, ReadingChunk
 from monitoring.readers import ReadOptions, Report
-from monitoring.storage import imports
+from monitoring.storage import batches
 from monitoring.storage.corrections import Correction
 from monitoring.work import jobs, worker
 from tests import plants
@@ -54,10 +54,10 @@ def test_a_cancelled_job_changes_nothing_even_while_it_runs(asset, cancel, tmp_p
 
 def test_a_cancelled_first_training_does_not_order_itself_again(db, cancel):
     asset, _ = assets.get_or_create("pump")
-    imports.store_batch(asset, plants.readings(), Report())
+    batches.store(asset, plants.readings(), Report())
     worker.catch_up(asset.pk)
     cancel(Job.objects.get())
-    imports.store_batch(asset, plants.readings(hours=97), Report())
+    batches.store(asset, plants.readings(hours=97), Report())
     worker.finish(asset)
     assert not asset.monitor and not Job.objects.exists()
 

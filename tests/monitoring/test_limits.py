@@ -15,7 +15,7 @@ from monitoring.engine.times import HOUR, MINUTE, SECOND, moment
 from monitoring.models import Asset, Group, Import, LimitCheck
 from monitoring.models.base import MAX_ATTEMPTS
 from monitoring.readers import Report
-from monitoring.storage import holdings, imports, retention, withdrawals
+from monitoring.storage import batches, holdings, imports, retention, withdrawals
 from monitoring.work import worker
 from sentinel import housekeeping
 from tests import plants
@@ -86,7 +86,7 @@ def test_a_limit_applies_at_once_to_all_readings_and_leaves_the_model_alone(db):
 def test_a_reading_past_the_limit_does_not_wait_for_its_window(asset):
     limit(asset, high=90)
     send(asset, reading(END + SECOND, temperature=65))
-    imports.store_batch(asset, reading(END + 2 * SECOND, temperature=65), Report())
+    batches.store(asset, reading(END + 2 * SECOND, temperature=65), Report())
     assert not worker.behind().exists()
     send(asset, reading(END + 3 * SECOND, temperature=95))
     assert [episode.ending for episode in standing(asset)] == ["ongoing"]
@@ -97,7 +97,7 @@ def test_a_reading_past_the_limit_does_not_wait_for_its_window(asset):
 def test_limits_hold_while_scoring_has_failed(asset):
     limit(asset, high=90)
     Asset.objects.update(attempts=MAX_ATTEMPTS + 1, error="Out of memory")
-    imports.store_batch(asset, reading(END + HOUR, temperature=95), Report())
+    batches.store(asset, reading(END + HOUR, temperature=95), Report())
     worker.catch_up(asset.pk)
     assert len(standing(asset)) == 1
 
@@ -199,8 +199,8 @@ def test_a_live_batch_reads_little_however_old_its_episode_is(untrained, monkeyp
         send(untrained, hours(frame, hour, hour + 1))
     rows, decode = [], codec.decode
     monkeypatch.setattr(codec, "decode", lambda *args: rows.append(len(found := decode(*args))) or found)
-    imports.store_batch(untrained, hours(frame, 1436, 1437), Report())
-    imports.store_batch(untrained, hours(frame, 1435, 1436), Report())
+    batches.store(untrained, hours(frame, 1436, 1437), Report())
+    batches.store(untrained, hours(frame, 1435, 1436), Report())
     untrained.refresh_from_db()
     rows.clear()
     breaches.check(untrained)
@@ -217,7 +217,7 @@ def test_checkpoints_thin_out_with_age_but_leave_one_near_every_moment():
 
 
 def test_of_two_workers_that_check_at_once_only_one_saves(untrained):
-    imports.store_batch(untrained, reading(at(0), temperature=99), Report())
+    batches.store(untrained, reading(at(0), temperature=99), Report())
     untrained.refresh_from_db()
     LimitCheck.objects.create(asset=untrained)
     passes = [breaches.LimitPass(untrained, LimitCheck.objects.get()) for _ in range(2)]
@@ -249,7 +249,7 @@ def test_live_batches_in_any_order_give_the_episodes_of_one_pass(untrained, seed
             values = {name: np.repeat(random.choice(levels[name], 12), 2)[:23].astype(float) for name in names}
             frame = Frame(times + (block if look else number) * 7 * HOUR, values)
             if step == "feed":
-                imports.store_batch(untrained, frame, Report())
+                batches.store(untrained, frame, Report())
             elif step == "file":
                 add_file(untrained, frame)
             elif step == "limit":

@@ -17,7 +17,7 @@ from monitoring.engine.running import Running
 from monitoring.engine.times import BEGINNING, END, HOUR, MINUTE
 from monitoring.models import ReadingChunk
 from monitoring.readers import Report
-from monitoring.storage import imports
+from monitoring.storage import batches
 from monitoring.work import worker
 from review import faults, labels
 from tests import plants
@@ -26,7 +26,7 @@ pytestmark = pytest.mark.django_db
 
 
 def send(asset, batch):
-    imports.store_batch(asset, batch, Report(rows=len(batch), stored=len(batch)))
+    batches.store(asset, batch, Report(rows=len(batch), stored=len(batch)))
 
 
 def assert_equals_backtest(asset, readings, settings):
@@ -59,11 +59,11 @@ def test_late_repeated_and_shuffled_batches_give_the_episodes_of_one_import(seed
 
     rest = readings.between(plants.START + 64 * HOUR, END)
     cuts = np.unique([0, *random.integers(len(rest), size=25), len(rest)])
-    batches = [rest.take(slice(*cut)) for cut in itertools.pairwise(cuts)]
-    halves = [b.only(names) for b in batches[::3] for names in (["pressure"], ["temperature", "current", "valve"])]
-    batches = halves + batches[1::3] + batches[2::3] + batches[1::6]
-    for index in random.permutation(len(batches)):
-        send(asset, batches[index])
+    parts = [rest.take(slice(*cut)) for cut in itertools.pairwise(cuts)]
+    halves = [b.only(names) for b in parts[::3] for names in (["pressure"], ["temperature", "current", "valve"])]
+    parts = halves + parts[1::3] + parts[2::3] + parts[1::6]
+    for index in random.permutation(len(parts)):
+        send(asset, parts[index])
         if random.random() < 0.6:
             worker.finish(asset)
 
@@ -85,9 +85,9 @@ def test_any_rules_give_the_same_episodes_live_as_in_a_backtest(seed):
     settings = replace(settings, rules=Rules(threshold=0.5, closing=0.9, **lengths))
     asset = plants.load(frame=readings.between(BEGINNING, plants.TRAIN_UNTIL + HOUR), first_settings=settings)
     cuts = plants.TRAIN_UNTIL + HOUR + np.unique([0, *random.integers(31 * HOUR, size=40), 31 * HOUR])
-    batches = [readings.between(*cut) for cut in pairwise(cuts)]
-    for index in np.argsort(np.arange(len(batches)) + random.exponential(1.5, len(batches))):
-        send(asset, batches[index])
+    parts = [readings.between(*cut) for cut in pairwise(cuts)]
+    for index in np.argsort(np.arange(len(parts)) + random.exponential(1.5, len(parts))):
+        send(asset, parts[index])
         worker.catch_up(asset.pk)
     assert_equals_backtest(asset, readings, settings)
 

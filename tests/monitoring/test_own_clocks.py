@@ -14,7 +14,7 @@ from monitoring.engine.times import BEGINNING, END, HOUR, SECOND, Span
 from monitoring.models import ReadingChunk
 from monitoring.models.base import to_json
 from monitoring.readers import ReadOptions, Report, read_payload
-from monitoring.storage import holdings, imports
+from monitoring.storage import batches, holdings, imports
 from monitoring.storage.corrections import Correction
 from monitoring.work import jobs, worker
 from review.export import series
@@ -44,7 +44,7 @@ def loaded(path, text):
 
 def feed(asset, table):
     frame = read_payload(long(table).encode(), "text/csv", ReadOptions(), report := Report())
-    imports.store_batch(asset, frame, report)
+    batches.store(asset, frame, report)
     worker.finish(asset)
     return report
 

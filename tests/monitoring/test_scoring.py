@@ -11,7 +11,7 @@ from monitoring.engine.settings import Target
 from monitoring.engine.times import BEGINNING, END, HOUR, MINUTE, moment
 from monitoring.models import Asset
 from monitoring.readers import Report
-from monitoring.storage import imports
+from monitoring.storage import batches
 from monitoring.work import worker
 from tests import plants
 from tests.desk import configure
@@ -28,7 +28,7 @@ def standing(asset):
 
 
 def send(asset, frame):
-    imports.store_batch(asset, frame, Report(rows=len(frame), stored=len(frame)))
+    batches.store(asset, frame, Report(rows=len(frame), stored=len(frame)))
     worker.finish(asset)
 
 

@@ -15,7 +15,7 @@ from django.utils import timezone
 
 from monitoring.engine.times import HOUR, MINUTE, micros
 from monitoring.readers import Report
-from monitoring.storage import imports
+from monitoring.storage import batches
 from monitoring.work import worker
 from review.models import Destination
 from tests import plants
@@ -97,7 +97,7 @@ class Feed:
 
     def send(self, minutes_ago=0):
         until = self.start + 96 * HOUR - minutes_ago * MINUTE
-        imports.store_batch(self.asset, self.frame.between(self.sent, until), Report())
+        batches.store(self.asset, self.frame.between(self.sent, until), Report())
         self.sent = until
         worker.finish(self.asset)
 

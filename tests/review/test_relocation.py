@@ -11,7 +11,7 @@ from monitoring.engine.frame import Frame
 from monitoring.engine.times import DAY, HOUR, MINUTE, Span, moment
 from monitoring.models.base import to_json
 from monitoring.readers import ReadOptions, Report
-from monitoring.storage import holdings, imports, withdrawals
+from monitoring.storage import batches, holdings, imports, withdrawals
 from monitoring.storage.corrections import Correction
 from monitoring.work import jobs, worker
 from review import labels
@@ -39,8 +39,8 @@ def moved(before, by):
 def exported(asset):
     """The mean pressure of each window that is exported as confirmed."""
     asset.refresh_from_db()
-    schema, batches = tables.table("window", asset)
-    table = pa.Table.from_batches(batches, schema).to_pandas()
+    schema, parts = tables.table("window", asset)
+    table = pa.Table.from_batches(parts, schema).to_pandas()
     return table[table.label == "confirmed"].pressure__mean.tolist()
 
 
@@ -202,13 +202,13 @@ def test_a_label_on_a_flat_line_is_not_taken_for_another_files(load, analyst):
 
 def test_a_batch_never_brings_a_label_to_other_readings(fed):
     correct(fed, start=hour(55))
-    imports.store_batch(fed, hours(plants.readings(seed=1), 55), Report())
+    batches.store(fed, hours(plants.readings(seed=1), 55), Report())
     worker.finish(fed)
     assert spans() == [] and Triage.objects.to_review().count() == 3
 
 
 def test_a_label_that_moves_into_the_training_range_is_not_exported_on_its_old_windows(load, labelled):
     correct(load.asset, file=labelled.pk, shift=-20 * HOUR)
-    schema, batches = tables.table("window", load.asset)
-    table = pa.Table.from_batches(batches, schema).to_pandas()
+    schema, parts = tables.table("window", load.asset)
+    table = pa.Table.from_batches(parts, schema).to_pandas()
     assert table.label.notna().any() and table[table.state == "training"].label.isna().all()

@@ -13,7 +13,7 @@ from monitoring.engine.settings import Target
 from monitoring.engine.times import HOUR, moment
 from monitoring.models import Asset, Group, ReadingChunk
 from monitoring.readers import Report
-from monitoring.storage import imports
+from monitoring.storage import batches
 from monitoring.work import worker
 from review import labels, shelves, triage
 from review.models import Triage
@@ -73,7 +73,7 @@ def test_a_rewind_deletes_what_it_replaces_in_turns(asset):
 
 def test_an_asset_is_deleted_in_turns(db, admin):
     asset, _ = assets.get_or_create("false start", awaits_person=True)
-    imports.store_batch(asset, plants.readings(12), Report())
+    batches.store(asset, plants.readings(12), Report())
     with in_turns("monitoring_readingchunk", "DELETE FROM"):
         assets.delete(asset, admin)
     assert not Asset.objects.exists() and not ReadingChunk.objects.exists()
@@ -85,7 +85,7 @@ def test_a_groups_cut_takes_few_statements_and_lets_new_readings_go_first(asset,
     with django_assert_max_num_queries(8):
         groups.set_cut(group, 30, admin, "Too many")
     assert worker.behind().count() == 50
-    imports.store_batch(asset, hours(plants.readings(97), 96), Report())
+    batches.store(asset, hours(plants.readings(97), 96), Report())
     first, *others = beat.to_score()
     assert (first, len(others)) == (asset.pk, beat.NEW_RULES_AT_ONCE)
 

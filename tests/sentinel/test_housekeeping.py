@@ -12,7 +12,7 @@ from monitoring.engine.pipeline import backtest
 from monitoring.engine.times import END, HOUR, micros, moment
 from monitoring.models import Import, ReadingChunk, TrainedModel
 from monitoring.readers import Report
-from monitoring.storage import holdings, imports, retention, withdrawals
+from monitoring.storage import batches, holdings, retention, withdrawals
 from monitoring.work import worker
 from review import labels
 from review.shown import ShownEpisode
@@ -28,7 +28,7 @@ def hours(after, until):
 
 
 def send(asset, frame):
-    imports.store_batch(asset, frame, report := Report(rows=len(frame), stored=len(frame)))
+    batches.store(asset, frame, report := Report(rows=len(frame), stored=len(frame)))
     worker.finish(asset)
     return report
 

@@ -7,7 +7,7 @@ from monitoring.engine.times import HOUR, Span
 from monitoring.health import attention
 from monitoring.models import Asset
 from monitoring.readers import Report
-from monitoring.storage import imports
+from monitoring.storage import batches
 from tests import plants
 
 pytestmark = pytest.mark.django_db
@@ -59,7 +59,7 @@ def test_training_is_dirty_if_a_long_fault_or_a_recurring_code_was_left_out():
 
 
 def test_a_feed_that_is_still_collecting_and_a_retired_asset_need_nobody():
-    imports.store_batch(assets.add("collecting", None, None), plants.readings(hours=1), Report())
+    batches.store(assets.add("collecting", None, None), plants.readings(hours=1), Report())
     assets.set_retired(plants.load("retired", plants.readings(hours=5)), True, None)
     assert all("untrained" not in own for own in concerns().values())
     assert "retired" not in concerns()

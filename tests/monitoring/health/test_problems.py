@@ -10,7 +10,7 @@ from monitoring.engine.times import HOUR, MINUTE, micros, moment
 from monitoring.health import problems
 from monitoring.models import Asset, Job
 from monitoring.readers import Report
-from monitoring.storage import imports
+from monitoring.storage import batches
 from monitoring.work import worker
 from tests import plants
 
@@ -48,7 +48,7 @@ def test_a_feed_that_has_stopped_is_silent_unless_its_asset_is_retired_or_allows
 
 
 def test_a_feed_that_sends_nothing_recent_is_stale(asset):
-    imports.store_batch(asset, Frame(), Report())
+    batches.store(asset, Frame(), Report())
     assert kinds(asset) == [("stale", None)]
 
 
@@ -99,10 +99,10 @@ def test_a_live_signal_is_missing_until_it_comes_back():
     settings = plants.settings(train_until=start + 48 * HOUR)
     asset = plants.load(frame=frame.between(start, start + 94 * HOUR), first_settings=settings)
     update(asset, silence=timedelta(hours=3))
-    imports.store_batch(asset, frame.between(start + 94 * HOUR, start + 95 * HOUR).only(["pressure"]), Report())
+    batches.store(asset, frame.between(start + 94 * HOUR, start + 95 * HOUR).only(["pressure"]), Report())
     worker.finish(asset)
     assert sorted(kinds(asset)) == [("missing", name) for name in ("current", "temperature", "valve")]
-    imports.store_batch(asset, frame.between(start + 95 * HOUR, start + 95 * HOUR + 20 * MINUTE), Report())
+    batches.store(asset, frame.between(start + 95 * HOUR, start + 95 * HOUR + 20 * MINUTE), Report())
     worker.finish(asset)
     assert kinds(asset) == []
 

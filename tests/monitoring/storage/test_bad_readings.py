@@ -10,7 +10,7 @@ from monitoring.engine.frame import Frame, merge
 from monitoring.engine.times import DAY, HOUR, MINUTE, Span, micros, moment
 from monitoring.health import grades, problems
 from monitoring.readers import Report
-from monitoring.storage import holdings, imports, withdrawals
+from monitoring.storage import batches, holdings, withdrawals
 from monitoring.text import storable
 from tests import plants
 from tests.desk import hours, ranked, send
@@ -25,9 +25,9 @@ def reading(time, **values):
 @pytest.mark.parametrize("position", [0, 2])
 def test_a_batch_dated_1970_does_not_start_the_first_training(position):
     asset, _ = assets.get_or_create("pump")
-    batches = [hours(plants.readings(), after, after + 6) for after in range(0, 30, 6)]
-    batches.insert(position, plants.readings(hours=2, start=0))
-    for batch in batches:
+    parts = [hours(plants.readings(), after, after + 6) for after in range(0, 30, 6)]
+    parts.insert(position, plants.readings(hours=2, start=0))
+    for batch in parts:
         send(asset, batch)
     assert (asset.first_reading_at, asset.jobs.count()) == (moment(plants.START + MINUTE), 0)
     assert grades.assessment_of(asset).empty < 0.01
@@ -40,7 +40,7 @@ def live():
     frame = plants.readings(faults=[("pressure", 95, 96, 3.0)], start=start)
     frame["current"][-60:] = np.nan
     asset = plants.load(frame=frame.take(slice(-60)), first_settings=plants.settings(train_until=start + 48 * HOUR))
-    imports.store_batch(asset, reading(start + 119 * HOUR, pressure=8, current=5), report := Report())
+    batches.store(asset, reading(start + 119 * HOUR, pressure=8, current=5), report := Report())
     assert "lies in the future" in report.notes[0]
     return asset, frame.take(slice(-60, None))
 
@@ -64,7 +64,7 @@ def test_a_batch_that_repeats_an_old_reading_reads_and_rescores_no_history(monke
     scores, decoded, decode = set(asset.monitor.model.score_chunks.values_list("pk")), [], codec.decode
     with monkeypatch.context() as patch:
         patch.setattr(codec, "decode", lambda *args: decoded.append(1) or decode(*args))
-        imports.store_batch(asset, merge([set_point, hours(frame, 91, 92)]), report := Report(rows=61, stored=61))
+        batches.store(asset, merge([set_point, hours(frame, 91, 92)]), report := Report(rows=61, stored=61))
     assert (len(decoded), report.stored, report.repeated) == (2, 60, 1)
     send(asset, set_point)
     assert scores < set(asset.monitor.model.score_chunks.values_list("pk")) and asset.readings == 92 * 60

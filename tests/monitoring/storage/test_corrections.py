@@ -11,7 +11,7 @@ from monitoring.engine.times import BEGINNING, END, HOUR, micros, moment
 from monitoring.health import problems
 from monitoring.models import AuditEntry, Import, ReadingChunk
 from monitoring.readers import Report
-from monitoring.storage import holdings, imports, retention, withdrawals
+from monitoring.storage import batches, holdings, retention, withdrawals
 from monitoring.work import jobs, worker
 from tests import plants
 from tests.desk import hours, ranked, send
@@ -117,7 +117,7 @@ def test_batches_that_arrive_during_a_correction_are_kept(fed, post):
 
     def feed_meanwhile(execute, sql, *details):
         if "monitoring_job" in sql and not connection.savepoint_ids and (after := next(arrivals, None)):
-            imports.store_batch(fed, hours(later, after, after + 1), Report())
+            batches.store(fed, hours(later, after, after + 1), Report())
             worker.catch_up(fed.pk)
         return execute(sql, *details)
 

@@ -9,7 +9,7 @@ from monitoring.engine.frame import Frame
 from monitoring.engine.times import BEGINNING, END, HOUR
 from monitoring.models import Import, ReadingChunk
 from monitoring.readers import ReadOptions, Report
-from monitoring.storage import holdings, imports, withdrawals
+from monitoring.storage import batches, holdings, imports, withdrawals
 from monitoring.work import worker
 from tests import plants
 
@@ -83,7 +83,7 @@ def test_withdrawing_an_import_withdraws_its_episodes(asset, store):
 
 def test_a_retried_batch_does_not_undo_a_later_correction(pump):
     first, correction = (Frame(np.array([plants.START]), {"bar": np.array([value])}) for value in (1.0, 2.0))
-    fresh = [imports.store_batch(pump, batch, Report(rows=1, stored=1)) for batch in (first, correction, first)]
+    fresh = [batches.store(pump, batch, Report(rows=1, stored=1)) for batch in (first, correction, first)]
     assert (fresh, held(pump)) == ([True, True, False], {"bar": [2]})
 
 

@@ -11,7 +11,7 @@ from monitoring.engine.history import History
 from monitoring.engine.times import DAY, HOUR, MINUTE, Span, moment
 from monitoring.models import Asset, Group
 from monitoring.readers import Report
-from monitoring.storage import imports, retention
+from monitoring.storage import batches, retention
 from monitoring.work import worker
 from sentinel.pages.charts.context import sisters
 from sentinel.pages.charts.context.courses import sample
@@ -62,7 +62,7 @@ def test_the_strip_outlives_the_retention_period(panel):
     asset = pump(days=100, spikes=[])
     later = Frame(plants.START + np.arange(2401, 2500) * HOUR, dict.fromkeys(("ambient", "load"), np.full(99, 10.0)))
     later.columns["bearing"] = np.repeat([47.0, 90], [90, 9])
-    imports.store_batch(asset, later, Report())
+    batches.store(asset, later, Report())
     worker.finish(asset)
     retention.prune(asset, moment(plants.START + 101 * DAY), lambda asset: [])
     assert Asset.objects.get().pruned_until
@@ -102,7 +102,7 @@ def test_of_a_large_group_a_few_neighbours_are_drawn_without_a_query_for_each_of
     ours, times = pump("pump 20", 30, [(25, 30)]), plants.START + np.arange(24 * 24, 26 * 24) * HOUR
     others = [assets.get_or_create(f"pump {number:02}b")[0] for number in range(40)]
     for each in others:
-        imports.store_batch(each, Frame(times, {"bearing": np.full(len(times), 47.0)}), Report())
+        batches.store(each, Frame(times, {"bearing": np.full(len(times), 47.0)}), Report())
     grouped(ours, *others)
     with CaptureQueriesContext(connection) as queries:
         data = panel(latest(ours), "sisters")
@@ -128,7 +128,7 @@ def test_a_signal_that_follows_no_other_has_no_scatter(panel):
 def test_a_limit_on_an_untrained_asset_shows_its_readings_against_the_limit(panel, client):
     asset, _ = assets.get_or_create("new", awaits_person=True)
     frame = plants.readings(72, [("temperature", 70, 70 + 1 / 59, 38)])
-    imports.store_batch(asset, frame, Report())
+    batches.store(asset, frame, Report())
     set_limits(asset, "temperature", high=90)
     worker.finish(asset)
     [episode] = breaches(asset)

@@ -12,7 +12,7 @@ from monitoring.engine.times import DAY, HOUR, MINUTE, moment
 from monitoring.models import KnownEvent, Maintenance
 from monitoring.models.base import to_json
 from monitoring.readers import Report
-from monitoring.storage import imports
+from monitoring.storage import batches
 from review import labels
 from review.models import Label
 from review.rank_reason import rank_reason
@@ -119,7 +119,7 @@ def test_every_stretch_without_a_score_says_why(db, chart):
 
 
 def test_readings_that_wait_for_the_worker_are_not_called_a_gap(asset, chart):
-    imports.store_batch(asset, plants.readings(hours=2, start=at(96)), Report())
+    batches.store(asset, plants.readings(hours=2, start=at(96)), Report())
     assert chart(asset, 94, 100).json()["unscored"] == [[ms(96), ms(98), "Not scored"], [ms(98), ms(100), "No data"]]
 
 
@@ -208,14 +208,14 @@ def test_an_untrained_asset_shows_its_readings_and_what_it_still_needs(db, clien
     asset, _ = assets.get_or_create("new")
     client.force_login(viewer)
     assert "No readings yet" in client.get("/assets/new/").text
-    imports.store_batch(asset, plants.readings(hours=3), Report())
+    batches.store(asset, plants.readings(hours=3), Report())
     assert "It still needs 45 more hours of readings" in client.get("/assets/new/").text
     assert len(chart(asset, 0, 3, "pressure").json()["lanes"][0]["readings"]["y"]) == 180
 
 
 def test_an_untrained_on_off_signal_is_drawn_as_digital(db, chart):
     asset, _ = assets.get_or_create("new")
-    imports.store_batch(asset, plants.readings(hours=3), Report())
+    batches.store(asset, plants.readings(hours=3), Report())
     assert [lane["digital"] for lane in chart(asset, 0, 3, "valve", "pressure").json()["lanes"]] == [True, False]
 
 

@@ -9,7 +9,7 @@ from monitoring.engine.settings import Settings, TrainingSettings
 from monitoring.engine.times import HOUR, MINUTE, micros
 from monitoring.models import Asset, Group
 from monitoring.readers import Report
-from monitoring.storage import imports
+from monitoring.storage import batches
 from monitoring.work import worker
 from review import labels
 from review.shown import ShownEpisode
@@ -23,7 +23,7 @@ def live(name, faults=(), hours_ago=0, lost=(0, 0)):
     frame = plants.readings(faults=faults, start=start)
     frame = frame.take((frame.times <= start + lost[0] * HOUR) | (frame.times > start + lost[1] * HOUR))
     asset = plants.load(name, frame.take(slice(-5)), Settings(TrainingSettings("mad", train_until=start + 48 * HOUR)))
-    imports.store_batch(asset, frame.take(slice(-5, None)), Report())
+    batches.store(asset, frame.take(slice(-5, None)), Report())
     Asset.objects.filter(pk=asset.pk).update(fed_at=timezone.now() - timedelta(hours=hours_ago))
     worker.finish(asset)
     return asset
@@ -55,7 +55,7 @@ def test_a_dead_feed_loses_coverage_and_its_last_intensity_is_not_shown(fleet, c
 
 def test_a_dead_worker_shows_although_the_feed_is_alive(fleet):
     asset = live("waiting")
-    imports.store_batch(asset, plants.readings(hours=1 / 60, start=micros(asset.last_reading_at)), Report())
+    batches.store(asset, plants.readings(hours=1 / 60, start=micros(asset.last_reading_at)), Report())
     Asset.objects.update(behind_since=timezone.now() - timedelta(minutes=5))
     assert (fleet()["waiting"].status, fleet()["waiting"].current) == (Status.BEHIND, False)
 

@@ -13,7 +13,7 @@ from monitoring.engine.times import HOUR, MINUTE
 from monitoring.health import grades
 from monitoring.models import Asset, AuditEntry, Group, Job, Signal
 from monitoring.readers import Report
-from monitoring.storage import imports
+from monitoring.storage import batches
 from monitoring.work import worker
 from tests import plants
 from tests.forms import button
@@ -104,7 +104,7 @@ def test_a_display_name_needs_no_retraining_and_an_unchanged_table_records_nothi
 
 
 def test_late_readings_in_the_training_range_prompt_an_offer_to_retrain(client, asset):
-    imports.store_batch(asset, plants.readings(hours=1, seed=1), Report(rows=60, stored=60))
+    batches.store(asset, plants.readings(hours=1, seed=1), Report(rows=60, stored=60))
     assert "Readings in the training range have changed" in client.get("/manage/assets/compressor/").text
 
 
@@ -131,7 +131,7 @@ def test_a_bad_value_gets_a_message_beside_its_field_and_nothing_is_saved(client
 def test_signals_that_appeared_or_disappeared_since_training_are_shown(client, asset):
     later = plants.readings(hours=3, start=plants.START + 96 * HOUR)
     later.columns["vibration"] = later.columns.pop("current")
-    imports.store_batch(asset, later, Report())
+    batches.store(asset, later, Report())
     worker.finish(asset)
     found = {row.signal.name: problem.kind for row, problem in client.get(URL).context["rows"] if problem}
     assert found == {"current": "missing", "vibration": "new"}

@@ -9,7 +9,7 @@ from monitoring.engine.running import Running
 from monitoring.engine.times import HOUR, MINUTE, iso, micros
 from monitoring.models import Asset, AuditEntry, Import, Job, ReadingChunk
 from monitoring.readers import Report, limits
-from monitoring.storage import imports, uploads
+from monitoring.storage import batches, uploads
 from monitoring.work import jobs, worker
 from sentinel import housekeeping
 from sentinel.pages.manage import upload_sample as sample
@@ -237,7 +237,7 @@ def test_feed_settings_are_saved_and_audited(client, asset):
 def test_an_asset_made_for_a_feed_shows_what_it_still_needs_and_can_be_trained_now(client):
     client.post("/manage/new/", {"name": "Pump", "timezone": "UTC"})
     assert "/api/v1/assets/pump/readings" in client.get("/manage/assets/pump/").text
-    imports.store_batch(asset := Asset.objects.get(), plants.readings(hours=12), Report())
+    batches.store(asset := Asset.objects.get(), plants.readings(hours=12), Report())
     worker.finish(asset)
     assert "36 more hours" in client.get("/manage/assets/pump/").text
     offered = client.get("/manage/assets/pump/training/").context["form"]["train_until"].value()
