@@ -93,7 +93,7 @@ def warm_up(feed: Api, viewer: Api, start: int) -> None:
     viewer.caught_up("compressor-1")
 
 
-def run(feed: Api, viewer: Api, count: int, minutes: int, start: int) -> dict[str, list[float]]:
+def run(site: Site, feed: Api, viewer: Api, count: int, minutes: int, start: int) -> dict[str, list[float]]:
     """Seconds for each request and for each episode. An episode that never shows counts as infinite."""
     # Two windows open an episode, so one that is to be raised in a minute begins in the minute before.
     raised_in = {number: 1 + number // 10 % (minutes - 1) for number in range(0, count, 10)}
@@ -116,9 +116,11 @@ def run(feed: Api, viewer: Api, count: int, minutes: int, start: int) -> dict[st
     def watch(number: int, due: float, sent: Future) -> float:
         sent.result()
         while time.perf_counter() < deadline:
-            if viewer.get(f"episodes?asset=compressor-{number}").json()["items"]:
+            # Asking the API twenty times a second would itself be much of the load.
+            stored = site.query("SELECT 1 FROM monitoring_episode WHERE asset_id = ?", 1 + KEY_STEP * number)
+            if stored and viewer.get(f"episodes?asset=compressor-{number}").json()["items"]:
                 return time.perf_counter() - due
-            time.sleep(max(0.05, (time.perf_counter() - due) / 10))  # adds at most a tenth, and little load
+            time.sleep(max(0.05, (time.perf_counter() - due) / 10))  # adds at most a tenth
         return np.inf
 
     requests, episodes = [], []
@@ -162,7 +164,7 @@ def main() -> None:
             feed, viewer = (Api(site.url, token) for token in tokens)
             warm_up(feed, viewer, start)
             before = cpu_seconds(site)
-            times = run(feed, viewer, options.assets, options.minutes, start)
+            times = run(site, feed, viewer, options.assets, options.minutes, start)
             web, scoring = 1000 * (cpu_seconds(site) - before) / len(times["batch stored"])
         finally:
             site.stop()

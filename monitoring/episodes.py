@@ -4,6 +4,7 @@ It keeps them equal to what the scores, the live version's tenures, maintenance 
 """
 
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from monitoring.engine.times import micros, moment
 from monitoring.hooks import episodes_changed
 from monitoring.models import Anchor, Asset, Episode, Monitor
 from monitoring.models.base import adapter, from_json
+from monitoring.models.prepared import prepared
 from monitoring.muting import Muting
 from monitoring.tenures import Tenure
 
@@ -65,17 +67,22 @@ class Restart(NamedTuple):
     bookmark: Bookmark | None = None  # that episode's
 
 
+@prepared
+def standing_after(asset: int, after: datetime) -> QuerySet:
+    reaching = Q(asset=asset, end__gt=after)
+    # A trend stays open through a stop or a gap, however long.
+    waiting = Q(asset=asset, kind=EpisodeKind.TREND, ending__in=OPEN)
+    rows = Episode.objects.filter(reaching | waiting, withdrawn=False).order_by("start")
+    return rows.values_list("kind", "pk", "start", "end", "bookmark")
+
+
 def restarts(asset: Asset, live: Monitor, changed: int) -> dict[EpisodeKind, Restart]:
     """Each is too early for a change after `changed` to reach before it."""
     monitor, span = tenures.of(live, changed - 1)[0]
     width = monitor.model.layout.width
     earliest = min(changed, max(changed - monitor.rules.reach(width), span.start))
-    reaching = Q(asset=asset, end__gt=moment(earliest))
-    # A trend stays open through a stop or a gap, however long.
-    waiting = Q(asset=asset, kind=EpisodeKind.TREND, ending__in=OPEN)
-    rows = Episode.objects.filter(reaching | waiting, withdrawn=False).order_by("start")
     firsts: dict[str, Restart] = {}
-    for kind, pk, start, end, stored in rows.values_list("kind", "pk", "start", "end", "bookmark"):
+    for kind, pk, start, end, stored in standing_after(asset.pk, moment(earliest)):
         if kind not in firsts and micros(end) > min(earliest, span.start):
             if stored and (bookmark := from_json(Bookmark, stored)).holds(earliest, width):
                 firsts[kind] = Restart(bookmark.after, pk, bookmark)

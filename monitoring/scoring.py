@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from django.db import transaction
-from django.db.models import Min
+from django.db.models import QuerySet
 from safetensors import numpy as safetensors
 
 from monitoring import codec, turns
@@ -17,16 +17,24 @@ from monitoring.engine.layout import Layout
 from monitoring.engine.model import Model
 from monitoring.engine.threads import map_ahead
 from monitoring.engine.times import BEGINNING, END, Span, covered, micros
-from monitoring.models import Asset, ReadingChunk, ScoreChunk, TrainedModel, WindowChunk
+from monitoring.models import Asset, Import, ScoreChunk, TrainedModel, WindowChunk
+from monitoring.models.chunks import measured
 from monitoring.models.monitors import Weights
+from monitoring.models.prepared import prepared
 
 RECENT = 2000  # windows before the end of a long scoring, at which a checkpoint is kept
+
+
+@prepared
+def weights_of(model: int) -> QuerySet:
+    return Weights.objects.filter(pk=model).values_list("data")
 
 
 @lru_cache(maxsize=64)
 def load_model(pk: int, created_at: object) -> Model:
     """`created_at` is part of the key because a restored site may reuse a number."""
-    return Model.loads(bytes(Weights.objects.values_list("data", flat=True).get(pk=pk)))
+    [[data]] = weights_of(pk)
+    return Model.loads(bytes(data))
 
 
 def horizon(asset: Asset, layout: Layout) -> int:
@@ -92,16 +100,26 @@ def chunks_of(model: TrainedModel, windows: Frame, state: State) -> list[WindowC
     return [scores, *window_chunks(model, windows)]
 
 
+@prepared
+def last_state(model: int, before: int) -> QuerySet:
+    return ScoreChunk.objects.filter(model=model, last__lt=before).order_by("-last").values_list("last", "state")[:1]
+
+
 def checkpoint(model: TrainedModel, before: int, detector: Model) -> tuple[int, State]:
-    if row := model.score_chunks.filter(last__lt=before).values_list("last", "state").last():
-        return row[0], safetensors.load(bytes(row[1]))
+    for last, state in last_state(model.pk, before):
+        return last, safetensors.load(bytes(state))
     return model.layout.train_until, detector.state
+
+
+@prepared
+def import_starts(asset: int, watermark: int, sequence: int, after: int) -> QuerySet:
+    news = Import.objects.filter(asset=asset, sequence__gt=watermark, sequence__lte=sequence, last__gt=after)
+    return news.order_by().values_list("first")
 
 
 def first_change(asset: Asset, watermark: int, after: int = BEGINNING) -> int:
     """The earliest reading of the imports since `watermark` that reach past `after`, withdrawn ones too."""
-    news = asset.imports.filter(sequence__range=(watermark + 1, asset.sequence), last__gt=after)
-    first = news.aggregate(at=Min("first", default=END))["at"]
+    first = min((start for [start] in import_starts(asset.pk, watermark, asset.sequence, after)), default=END)
     # Merged batches may claim a longer range than has changed, but pruned readings never change.
     return max(first, micros(asset.pruned_until) + 1) if asset.pruned_until else first
 
@@ -118,7 +136,7 @@ def steps(asset: Asset, model: TrainedModel, limit: int = END) -> Iterator[Step]
     if not rewound:
         after = model.scored_until
     until = max(after, min(horizon(asset, layout), layout.floor(limit)))
-    history = ReadingChunk.objects.of_asset(asset).history(after - layout.reach, until)
+    history = measured(asset, after - layout.reach, until)
     model.watermark = asset.sequence
     model.rescored_from = after if model.rescored_from is None else min(after, model.rescored_from)
     # The next late reading is likely to be about as late as this one, and the next batch to read only the last scores.

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from django.db import transaction
+from django.db.models import QuerySet
 from django.dispatch import receiver
 
 from monitoring import assets, monitors, training
@@ -18,6 +19,7 @@ from monitoring.engine.times import DAY, Span, covered
 from monitoring.engine.windows import were_running
 from monitoring.hooks import caught_up
 from monitoring.models import Asset, Monitor, TrainedModel
+from monitoring.models.prepared import prepared
 from review import faults
 from review.models import NEW_NORMAL, Label, NewNormal
 from review.wording import when
@@ -117,9 +119,14 @@ def unlearn(asset: Asset, lesson: NewNormal) -> None:
     assets.touch(asset)  # for any other verdict that waits its turn
 
 
+@prepared
+def any_acceptance(asset: int) -> QuerySet:
+    return Label.objects.filter(asset=asset, reason=NEW_NORMAL).order_by().values_list("pk")[:1]
+
+
 @receiver(caught_up)
 def follow_verdicts(asset: Asset, **_: Any) -> None:
-    if not Label.objects.filter(asset=asset, reason=NEW_NORMAL).exists():
+    if not any_acceptance(asset.pk):
         return  # as for nearly every batch
     standing = {begins(label): label for label in accepted(asset)}
     for lesson in NewNormal.objects.filter(label__asset=asset).order_by("-since"):

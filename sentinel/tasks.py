@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 from django.conf import settings
-from django.db import InterfaceError, OperationalError, close_old_connections
+from django.db import InterfaceError, OperationalError, close_old_connections, connection
 from kombu.exceptions import KombuError
 from redis import RedisError
 
@@ -30,9 +30,23 @@ def perform(work: Callable[[int], bool], asset_id: int, what: str) -> None:
         logger.info("%s on asset %d in %.2f s", what, asset_id, time.perf_counter() - began)
 
 
+def catch_up_unflushed(asset_id: int) -> bool:
+    """SQLite holds its one lock while it waits for the disk, and scores need no such wait.
+
+    The next batch or verdict flushes all before it, and what a power cut loses before that is scored again.
+    """
+    if connection.vendor != "sqlite":
+        return worker.catch_up(asset_id)
+    connection.cursor().execute("PRAGMA synchronous=NORMAL")
+    try:
+        return worker.catch_up(asset_id)
+    finally:
+        connection.cursor().execute("PRAGMA synchronous=FULL")
+
+
 @app.task(queue="scoring", throws=DATABASE_FAULTS)
 def catch_up(asset_id: int) -> None:
-    perform(worker.catch_up, asset_id, "Caught up")
+    perform(catch_up_unflushed, asset_id, "Caught up")
 
 
 @app.task(queue="jobs", throws=DATABASE_FAULTS)

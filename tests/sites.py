@@ -2,10 +2,11 @@
 
 import os
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
@@ -63,6 +64,10 @@ class Site:
         assert "Traceback" not in done.stderr, done.stderr
         assert done.returncode == 0 or not check, done.stderr
         return done
+
+    def query(self, statement, *parameters):
+        with closing(sqlite3.connect(self.folder / "sentinel.sqlite3", timeout=30, isolation_level=None)) as database:
+            return database.execute(statement, parameters).fetchall()
 
     def python(self, code):
         """Run code on the site, with its models imported. Returns what it prints."""

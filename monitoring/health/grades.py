@@ -25,7 +25,7 @@ from monitoring.engine.times import Floats, Span, Times
 from monitoring.engine.windows import MIN_COVERAGE, WindowState, summarise
 from monitoring.health.extents import Extent
 from monitoring.models import Asset
-from monitoring.storage import holdings
+from monitoring.models.chunks import measured
 
 GRADED_CELLS = 25_000_000  # of a longer history, only the latest readings are graded
 GRADES = {"good": 0.01, "fair": 0.1, "poor": np.inf}  # by the share of the time that is missing or stuck
@@ -144,7 +144,7 @@ def assessment_of(asset: Asset) -> Assessment:
     training = replace(asset.settings.training, signals=signals.declared(asset))
 
     def work_out() -> Assessment:
-        history, model = holdings.measured(asset), asset.monitor.model if asset.monitor else None
+        history, model = measured(asset), asset.monitor.model if asset.monitor else None
         if not history.pieces:
             raise Refusal("There are no readings yet.")
         layout = model.layout if model and model.training == training else plan(history, training)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from django.db import transaction
+from django.db.models import QuerySet
 from django.dispatch import receiver
 
 from monitoring.engine.frame import Frame, merge
@@ -15,7 +16,8 @@ from monitoring.engine.times import micros, moment
 from monitoring.health.problems import ProblemKind
 from monitoring.hooks import caught_up
 from monitoring.models import Asset, SignalCheck, SignalProblem, TrainedModel
-from monitoring.storage import holdings
+from monitoring.models.chunks import measured
+from monitoring.models.prepared import prepared
 
 EVERY = 3  # windows between two checks of a live feed
 MISSING_AFTER = 6  # windows
@@ -32,7 +34,7 @@ def survey_length(layout: Layout) -> int:
 def readings(asset: Asset, until: int, length: int) -> dict[str, Frame]:
     """Each signal's valid readings apart, since signals that share no times would make one huge, empty table."""
     parts: dict[str, list[Frame]] = {}
-    for name, times, values in holdings.measured(asset, until - length, until).signals(until - length, until):
+    for name, times, values in measured(asset, until - length, until).signals(until - length, until):
         parts.setdefault(name, []).append(Frame(times, {name: values}).take(np.isfinite(values)))
     return {name: merge(frames) for name, frames in parts.items()}
 
@@ -71,11 +73,16 @@ def findings(
             yield name, ProblemKind.NEW, int(seen[name].times[0]), None
 
 
+@prepared
+def checked_until(model: int) -> QuerySet:
+    return SignalCheck.objects.filter(model=model).values_list("checked_until")
+
+
 def check(asset: Asset, model: TrainedModel, until: int) -> None:
     layout = model.layout
-    state = SignalCheck.objects.filter(model=model).first()
-    if state and asset.fed_at and 0 < until - state.checked_until < EVERY * layout.width:
+    if asset.fed_at and any(0 < until - last < EVERY * layout.width for [last] in checked_until(model.pk)):
         return
+    state = SignalCheck.objects.filter(model=model).first()
     state = state or SignalCheck(model=model, habits=learn_repetitions(asset, layout))
     state.checked_until = until
     repetitions = {name: Repetition(*each) for name, each in state.habits.items()}

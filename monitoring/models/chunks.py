@@ -1,5 +1,6 @@
 """Readings, windows and scores, stored as compressed chunks: a hundred times faster than a row each."""
 
+from collections.abc import Iterable, Sequence
 from functools import lru_cache, partial
 from typing import Any, Self
 
@@ -11,6 +12,7 @@ from monitoring.engine.history import History, Piece
 from monitoring.engine.times import BEGINNING, END, Span
 from monitoring.models.assets import Asset, Import
 from monitoring.models.monitors import TrainedModel
+from monitoring.models.prepared import prepared
 
 SMALL_CELLS = 25_000  # live chunks below this are merged, and so may vanish at any moment
 
@@ -30,21 +32,23 @@ class ChunkQuerySet(models.QuerySet):
         blobs = self.within(after, until).values_list("data", flat=True)
         return merge([codec.decode(data, columns).between(after, until) for data in blobs])
 
-    def history(self, after: int = BEGINNING, until: int = END, columns: list[str] | None = None) -> History:
-        """A range of any size, to be read a stride at a time. Small chunks come along at once."""
+    def index(self, after: int, until: int) -> models.QuerySet:
+        """What `history_of` takes. Small chunks come along at once."""
         small = models.Case(models.When(cells__lt=SMALL_CELLS, then="data"), output_field=models.BinaryField())
-        index = self.within(after, until).values_list("first", "last", "rows", "cells", "pk", small)
+        return self.within(after, until).values_list("first", "last", "rows", "cells", "pk", small)
 
-        @lru_cache(maxsize=4)
-        def load(pk: int, data: bytes | None) -> Frame:
-            blobs = (
-                [data] if data else self.model._default_manager.filter(pk=pk).order_by().values_list("data", flat=True)
-            )
-            return merge([codec.decode(blob, columns) for blob in blobs])
+    def history(self, after: int = BEGINNING, until: int = END, columns: list[str] | None = None) -> History:
+        """A range of any size, to be read a stride at a time."""
+        return history_of(self.model, self.index(after, until), columns)
 
-        return History(
-            [Piece(first, last, rows, cells, partial(load, *key)) for first, last, rows, cells, *key in index]
-        )
+
+def history_of(kind: type[models.Model], index: Iterable[Sequence[Any]], columns: list[str] | None) -> History:
+    @lru_cache(maxsize=4)
+    def load(pk: int, data: bytes | None) -> Frame:
+        blobs = [data] if data else kind._default_manager.filter(pk=pk).order_by().values_list("data", flat=True)
+        return merge([codec.decode(blob, columns) for blob in blobs])
+
+    return History([Piece(first, last, rows, cells, partial(load, *key)) for first, last, rows, cells, *key in index])
 
 
 class Chunk(models.Model):
@@ -68,7 +72,7 @@ class Chunk(models.Model):
 
 
 class ReadingChunkQuerySet(ChunkQuerySet):
-    def of_asset(self, asset: Asset) -> Self:
+    def of_asset(self, asset: Asset | int) -> Self:
         """The readings that count, in order of arrival."""
         counting = self.filter(asset=asset, source__sequence__isnull=False, source__withdrawn_at=None)
         return counting.order_by("source__sequence", "pk")
@@ -107,3 +111,13 @@ class ScoreChunk(Chunk):
     class Meta:
         ordering = ["last"]
         indexes = [models.Index(fields=["model", "last", "first", "rows", "cells"], name="scores_in_range")]
+
+
+@prepared
+def chunk_index(asset: int, after: int, until: int) -> models.QuerySet:
+    return ReadingChunk.objects.of_asset(asset).index(after, until)
+
+
+def measured(asset: Asset, after: int = BEGINNING, until: int = END, signals: list[str] | None = None) -> History:
+    """The readings as they are stored, without formulas."""
+    return history_of(ReadingChunk, chunk_index(asset.pk, after, until), signals)

@@ -2,13 +2,14 @@
 
 from functools import cached_property
 
+from django.apps import apps
 from django.db import models
 from django.utils import timezone
 
 from monitoring import codec
 from monitoring.engine.cleaning import LeftOut
 from monitoring.engine.curve import SUSTAINED_REACH, Curve
-from monitoring.engine.frame import Frame
+from monitoring.engine.frame import Frame, merge
 from monitoring.engine.layout import Layout
 from monitoring.engine.model import FORMAT
 from monitoring.engine.rules import Rules
@@ -16,6 +17,7 @@ from monitoring.engine.settings import Settings, Target, TrainingSettings
 from monitoring.engine.times import BEGINNING, END
 from monitoring.models.assets import Asset
 from monitoring.models.base import author_field, from_json
+from monitoring.models.prepared import prepared
 
 
 class TrainedModel(models.Model):
@@ -57,7 +59,7 @@ class TrainedModel(models.Model):
 
     def scores(self, after: int = BEGINNING, until: int = END) -> Frame:
         """`state`, `missing` and `score` of the windows after training."""
-        return self.score_chunks.frame(after, until)
+        return merge([codec.decode(data).between(after, until) for [data] in score_blobs(self.pk, after, until)])
 
     def windows(self, after: int, until: int, columns: list[str] | None = None) -> Frame:
         """All that `pipeline.score` returns. Training windows have no score, deviations or expectation."""
@@ -67,6 +69,11 @@ class TrainedModel(models.Model):
         width = self.layout.width
         scores = self.scores(after - max(rules.span, SUSTAINED_REACH) * width, until)
         return Curve.of(scores, width, rules, min(until, self.scored_until)).since(after)
+
+
+@prepared
+def score_blobs(model: int, after: int, until: int) -> models.QuerySet:
+    return apps.get_model("monitoring.ScoreChunk").objects.filter(model=model).within(after, until).values_list("data")
 
 
 class Weights(models.Model):

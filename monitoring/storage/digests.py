@@ -6,10 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from django.db.models import QuerySet
+
 from monitoring.engine.frame import Frame
 from monitoring.engine.sparse import SparseColumns
 from monitoring.models import Asset, Import
 from monitoring.models.base import from_json
+from monitoring.models.prepared import prepared
 from monitoring.readers import ReadOptions
 
 LENGTH = 32
@@ -45,8 +48,14 @@ def of_batch(frame: Frame) -> str:
     return digest.hexdigest()[:LENGTH]
 
 
+@prepared
+def counting_import(asset: int, digest: str) -> QuerySet:
+    counting = Import.objects.filter(asset=asset, digest=digest, sequence__isnull=False, withdrawn_at=None)
+    return counting.order_by().values_list("pk")[:1]
+
+
 def seen_before(asset: Asset, digest: str) -> bool:
-    return asset.imports.filter(digest=digest, sequence__isnull=False, withdrawn_at=None).exists()
+    return bool(counting_import(asset.pk, digest))
 
 
 def corrects_times(options: ReadOptions, before: ReadOptions) -> bool:

@@ -11,12 +11,8 @@ from monitoring.engine import strays
 from monitoring.engine.derivation import Derivation
 from monitoring.engine.history import History
 from monitoring.engine.times import BEGINNING, DAY, END, micros, moment
-from monitoring.models import Asset, Import, ReadingChunk
-
-
-def measured(asset: Asset, after: int = BEGINNING, until: int = END, signals: list[str] | None = None) -> History:
-    """The readings as they are stored, without formulas."""
-    return ReadingChunk.objects.of_asset(asset).history(after, until, signals)
+from monitoring.models import Asset, Import
+from monitoring.models.chunks import measured
 
 
 def history(asset: Asset, after: int = BEGINNING, until: int = END, signals: list[str] | None = None) -> History:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from monitoring import assets, hooks
 from monitoring.engine.errors import Refusal
@@ -18,6 +19,7 @@ from monitoring.engine.threads import map_ahead
 from monitoring.engine.times import moment
 from monitoring.models import Asset, AuditEntry, Import, ReadingChunk, Signal
 from monitoring.models.base import Author, from_json, to_json
+from monitoring.models.prepared import prepared
 from monitoring.readers import ReadOptions, Report, limits, read_file
 from monitoring.storage import digests, holdings, withdrawals
 from monitoring.storage.traces import Arrival
@@ -53,9 +55,14 @@ def name_signals(frame: Frame, known: dict[str, bool]) -> Frame:
     return frame
 
 
+@prepared
+def signal_names(asset: int) -> QuerySet:
+    return Signal.objects.filter(asset=asset).values_list("name")
+
+
 def known_signals(asset: Asset) -> dict[str, bool]:
     """By name, whether each is new: none is, until `name_signals` adds some."""
-    return dict.fromkeys(asset.signals.values_list("name", flat=True), False)
+    return {name: False for [name] in signal_names(asset.pk)}
 
 
 def discard_unfinished(sources: Sequence[Import]) -> None:

@@ -4,10 +4,9 @@ import json
 import os
 import shutil
 import socket
-import sqlite3
 import subprocess
 import sys
-from contextlib import closing, suppress
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -33,10 +32,6 @@ class Plant(Site):
 
     def new_name(self):
         return f"pump-{next(self.names)}"
-
-    def query(self, statement, *parameters):
-        with closing(sqlite3.connect(self.folder / "sentinel.sqlite3", timeout=30, isolation_level=None)) as database:
-            return database.execute(statement, parameters).fetchall()
 
     def fed_at(self, slug):
         return self.query("SELECT fed_at FROM monitoring_asset WHERE slug = ?", slug)
