@@ -6,13 +6,13 @@ from monitoring.models import Episode
 from monitoring.models.prepared import prepared
 
 
-def test_a_prepared_query_answers_as_the_orm_does(pump):
+def test_a_prepared_query_answers_as_the_orm_does(asset):
     def query(asset, kind, after):
         rows = Episode.objects.filter(asset=asset, kind=kind, end__gt=after, withdrawn=False).order_by("start")
         return rows.values_list("pk", "start", "deviations", "muted")
 
-    ask, ends = prepared(query), sorted(pump.episodes.values_list("end", flat=True))
+    ask, ends = prepared(query), sorted(asset.episodes.values_list("end", flat=True))
     for count, after in enumerate(reversed([ends[0] - timedelta(microseconds=1), *ends])):
-        answer = ask(np.int64(pump.pk), "anomaly", after)
-        assert answer == list(query(pump.pk, "anomaly", after)) and len(answer) == count
-    assert ask(pump.pk, "' OR 1 = 1 --", ends[0]) == []
+        answer = ask(np.int64(asset.pk), "anomaly", after)
+        assert answer == list(query(asset.pk, "anomaly", after)) and len(answer) == count
+    assert ask(asset.pk, "' OR 1 = 1 --", ends[0]) == []
