@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from benchmarks.detection.chiller import chiller
 from benchmarks.detection.fan import START, fan
-from monitoring.demo.compressor import SimulatedFault, compressor
+from monitoring.demo.compressor import SimulatedFault, compressor, with_ambient_temperature
 from monitoring.engine import pipeline
 from monitoring.engine.cleaning import Reason
 from monitoring.engine.episodes import Ending, EpisodeKind, of_kind
@@ -20,6 +20,7 @@ from monitoring.engine.frame import Frame, merge
 from monitoring.engine.history import History
 from monitoring.engine.model import Model
 from monitoring.engine.settings import Settings, TrainingSettings
+from monitoring.engine.specs import SignalKind, SignalSpec
 from monitoring.engine.times import DAY, HOUR, MINUTE, Span, micros
 from monitoring.engine.windows import WindowState
 
@@ -266,3 +267,17 @@ def test_fast_wear_is_reported_at_todays_size():
     result = scan(table)
     [trend] = of_kind(result.episodes, EpisodeKind.TREND)
     assert evidence(table, result, trend)[0].expected == pytest.approx(50, abs=2.5)
+
+
+def test_two_days_of_one_fault_and_one_of_another_make_no_trend():
+    midnight = 20_817 * DAY
+    leak = SimulatedFault("air leak", midnight - 53 * MINUTE, midnight + 7 * MINUTE)
+    outage = SimulatedFault("outage", leak.end, leak.end + 3 * HOUR)
+    thermostat = SimulatedFault("new thermostat", leak.start + 80 * HOUR, leak.start + 30 * DAY)
+    start = leak.start - 124 * HOUR
+    readings = with_ambient_temperature(compressor(start, start + 11 * DAY, 4, [leak, outage, thermostat]), 4)
+    weather = SignalSpec("ambient_temperature", SignalKind.DRIVER)
+    training = TrainingSettings(train_until=start + 4 * DAY, signals=(weather,))
+    result = pipeline.backtest(History.of(readings), Settings(training))
+    found = [(episode.kind, result.top_signals(episode)[0]) for episode in result.episodes]
+    assert found == [("anomaly", "drain_pressure"), ("anomaly", "oil_temperature")]

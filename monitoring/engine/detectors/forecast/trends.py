@@ -41,16 +41,25 @@ class SlowRelations:
         if absent.any():
             precision = np.linalg.inv(np.linalg.inv(precision) + np.diag(UNKNOWN * absent)).astype(float)
         moves = levels - self.mean
-        gradient = median_period(moves @ precision)
+        gradients = moves @ precision
+        gradient = median_period(gradients)
         offsets, errors = np.zeros((2, len(least)))
-        if not (chosen := self.select(precision.copy(), gradient.copy(), suspicion, trending, drivers)):
+
+        def suspects(of: Floats) -> list[int]:
+            return self.select(precision.copy(), of.copy(), suspicion, trending, drivers)
+
+        if not (chosen := suspects(gradient)):
             return offsets, errors
         covariance = np.linalg.inv(precision[np.ix_(chosen, chosen)])
         offsets[chosen], errors[chosen] = covariance @ gradient[chosen], np.sqrt(covariance.diagonal())
         explained = median_period(moves) - offsets
         sizes = np.abs(offsets) / np.hypot(np.maximum(errors, least), constants.EXTRAPOLATION_ERROR * explained)
+        if (sizes[~trending] > TREND_OPENS).any():
+            # Different faults on different days can move a median too, so a new trend must be suspected on most days.
+            days = np.bincount(np.array([j for each in gradients for j in suspects(each)], int), minlength=len(sizes))
+            sizes[~trending & (days <= BASELINE_PERIODS // 2)] = 0
         # That median is days old. So the offsets are those of the last three periods, carried on by two of steady wear.
-        by_period = (moves @ precision)[:, chosen] @ covariance
+        by_period = gradients[:, chosen] @ covariance
         offsets[chosen] = np.sort(by_period[-3:], axis=0)[1] + 2 * steady_drift(by_period)
         return offsets, sizes
 
