@@ -6,31 +6,35 @@ hundreds of signals and few rows. It is a stored format.
 
 import json
 from collections.abc import Collection
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from monitoring import decimals
 from monitoring.engine.frame import Frame
 from monitoring.engine.sparse import SparseColumns
 from monitoring.engine.times import Times
 
 Compression: TypeAlias = Literal["lz4_raw", "zstd"]
 FAST: Compression = "lz4_raw"
-SMALL: Compression = "zstd"  # a third smaller for readings, in three times the time
+SMALL: Compression = "zstd"  # for readings, which are stored as `decimals` where they can be
 TIME = ""  # no signal can have this name
 
 
 def encode(frame: Frame, compression: Compression = FAST) -> bytes:
     columns, sparse_names = frame.columns, None
+    scales: dict[str, list[float]] = {}
     if isinstance(columns, SparseColumns):
         sparse_names = list(columns)
         columns = {"starts": steps_of(columns.starts), "rows": steps_of(columns.rows), "readings": columns.readings}
+    if compression == SMALL:
+        columns, scales = as_decimals(columns)
     compress, index, blocks = pa.Codec(compression).compress, [], []
     for name, array in {TIME: steps_of(frame.times), **columns}.items():
         blocks.append(compress(np.ascontiguousarray(array)))
-        index.append((name, array.dtype.str, array.shape, array.nbytes, len(blocks[-1])))
+        index.append((name, array.dtype.str, array.shape, array.nbytes, len(blocks[-1]), *scales.get(name, ())))
     head = json.dumps([compression, index, sparse_names], separators=(",", ":"))
     return b"".join([head.encode(), b"\n", *blocks])
 
@@ -46,9 +50,10 @@ def decode(data: bytes | memoryview, names: Collection[str] | None = None) -> Fr
     if wanted and sparse_names is not None:  # sparse columns come all together or not at all
         wanted = {TIME} if wanted.isdisjoint(sparse_names) else None
     decompress, blocks, arrays = pa.Codec(compression).decompress, memoryview(data), {}
-    for name, dtype, shape, size, stored_size in index:
+    for name, dtype, shape, size, stored_size, *scale in index:
         if wanted is None or name in wanted:
-            arrays[name] = np.ndarray(shape, dtype, decompress(blocks[start : start + stored_size], size))
+            array = np.ndarray(shape, dtype, decompress(blocks[start : start + stored_size], size))
+            arrays[name] = decimals.unpack(array, np.array(scale)) if scale else array
         start += stored_size
     times = summed(arrays.pop(TIME))
     if sparse_names is None or not arrays:
@@ -56,6 +61,17 @@ def decode(data: bytes | memoryview, names: Collection[str] | None = None) -> Fr
     starts, rows = summed(arrays["starts"]), summed(arrays["rows"])
     frame = Frame(times, SparseColumns(len(times), sparse_names, starts, rows, arrays["readings"]))
     return frame if names is None else frame.only(names)
+
+
+def as_decimals(columns: dict[str, NDArray[Any]]) -> tuple[dict[str, NDArray[Any]], dict[str, list[float]]]:
+    """The columns with counts in place of readings where that loses nothing, and the scales of those."""
+    names = [name for name, column in columns.items() if column.dtype == np.float64 and column.ndim == 1]
+    columns, scales = dict(columns), {}
+    for part in decimals.pack(np.array([columns[name] for name in names])) if names else ():
+        if part.scales is not None:
+            for row, counts, scale in zip(part.rows, part.counts, part.scales.tolist(), strict=True):
+                columns[names[row]], scales[names[row]] = counts, scale
+    return columns, scales
 
 
 def steps_of(numbers: Times) -> NDArray[np.uint8]:

@@ -5,9 +5,10 @@ from typing import IO
 
 import numpy as np
 
-from monitoring import codec
+from monitoring import codec, decimals
 from monitoring.engine.frame import Frame
 from monitoring.engine.history import Piece
+from monitoring.engine.times import Floats, Times
 
 
 class FrameSpool:
@@ -15,12 +16,24 @@ class FrameSpool:
         self.file = file
 
     def add(self, frame: Frame) -> Piece:
-        """A table is written as one block, which is quicker than hundreds of columns."""
-        names = list(frame.columns) if isinstance(frame.columns, dict) else None
-        block = frame if names is None else Frame(frame.times, {"table": np.array([frame[name] for name in names])})
-        return Piece.of(frame, partial(self.load, self.file.seek(0, 2), self.file.write(codec.encode(block)), names))
+        """A table is written in a few parts, which is quicker than hundreds of columns."""
+        if not frame.columns or not isinstance(frame.columns, dict):
+            return Piece.of(frame, partial(self.read, *self.write(frame)))
+        parts = list(decimals.pack(np.array(list(frame.columns.values()), np.float64)))
+        place = self.write(Frame(frame.times, {part.counts.dtype.name: part.counts for part in parts}))
+        keys = [(part.rows, part.scales) for part in parts]
+        return Piece.of(frame, partial(self.read_table, *place, list(frame.columns), keys))
 
-    def load(self, offset: int, size: int, names: list[str] | None) -> Frame:
+    def write(self, frame: Frame) -> tuple[int, int]:
+        return self.file.seek(0, 2), self.file.write(codec.encode(frame))
+
+    def read(self, offset: int, size: int) -> Frame:
         self.file.seek(offset)
-        block = codec.decode(self.file.read(size))
-        return block if names is None else Frame(block.times, dict(zip(names, block["table"], strict=True)))
+        return codec.decode(self.file.read(size))
+
+    def read_table(self, offset: int, size: int, names: list[str], keys: list[tuple[Times, Floats | None]]) -> Frame:
+        parts, columns = self.read(offset, size), {}
+        for counts, (rows, scales) in zip(parts.columns.values(), keys, strict=True):
+            values = counts if scales is None else decimals.unpack(counts, scales)
+            columns.update(zip(rows.tolist(), values, strict=True))
+        return Frame(parts.times, {name: columns[row] for row, name in enumerate(names)})

@@ -20,7 +20,9 @@ def slot_of(ends: Times, slots: int) -> Times:
 
 def run_starts(keys: Times) -> Times:
     """Where each run of equal keys begins."""
-    return np.flatnonzero(np.diff(keys, prepend=keys[:1] - 1))
+    begins = np.ones(len(keys), bool)
+    np.not_equal(keys[1:], keys[:-1], out=begins[1:])
+    return begins.nonzero()[0]
 
 
 class SlotRuns(NamedTuple):

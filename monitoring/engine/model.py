@@ -18,6 +18,7 @@ from monitoring.engine.features import NO_LABELS, Changes, Feature, Labels, Scor
 from monitoring.engine.frame import Frame
 from monitoring.engine.groups import related_groups
 from monitoring.engine.scaling import FAR, standardisation, zero_filled
+from monitoring.engine.standard_units import put_back, standardised
 from monitoring.engine.standby import Standby, find_standby
 from monitoring.engine.times import Floats, Mask, Times, covered, selection
 
@@ -147,13 +148,14 @@ class Model:
         source[columns] = np.where(drivers, -1, np.arange(len(columns)))
         in_order = np.array_equal(columns, np.arange(len(source)))
         scores, (deviations, expected, tolerance) = np.empty(len(windows)), np.empty((3, *windows.values.shape))
-        changes = Changes(*np.zeros((4, len(windows))), *np.zeros((2, *windows.values.shape)))
+        changes = Changes(*np.zeros((4, len(windows))), *np.zeros((2, *windows.values.shape), np.float32))
+        zeros, ones = np.zeros(len(columns)), np.ones(len(columns))
 
         def as_modelled(rows: slice | Times | Mask) -> Floats:
             return windows.values[rows] if in_order else windows.values[rows].take(columns, axis=1)
 
         def as_given(matrix: Floats) -> Floats:
-            return matrix if in_order else matrix.take(source, axis=-1)
+            return matrix.take(source, axis=-1)
 
         excused = np.zeros(len(windows), bool)
         if self.standby:
@@ -173,13 +175,15 @@ class Model:
             ticks = windows.ends[rows] // windows.width
             scored = self.detector.score(self.standardise(as_modelled(rows)), ticks, state)
             scores[rows], state = scored.scores / self.unit, scored.state
-            answers = scored.deviations, self.centre + scored.expected * self.scale, scored.tolerance * self.scale
-            deviations[rows], expected[rows], tolerance[rows] = map(as_given, answers)
+            put_back(scored.deviations, zeros, ones, source, running[block], deviations)
+            put_back(scored.expected, self.centre, self.scale, source, running[block], expected)
+            put_back(scored.tolerance, zeros, self.scale, source, running[block], tolerance)
             if found := scored.changes:
                 for whole, part in zip(changes[:4], found[:4], strict=True):
                     whole[rows] = part
                 if found.trend.any():
-                    changes.offsets[rows] = as_given(found.offsets * self.scale) * (source >= 0)
+                    with np.errstate(over="ignore"):  # an offset that is too large for float32 becomes infinite
+                        changes.offsets[rows] = as_given(found.offsets * self.scale) * (source >= 0)
                     changes.trend_deviations[rows] = as_given(found.trend_deviations) * (source >= 0)
         unjudged = np.flatnonzero(source < 0)
         deviations[:, unjudged] = tolerance[:, unjudged] = 0
@@ -194,9 +198,7 @@ class Model:
         return np.array([feature.signal in signals for feature in self.features], bool)
 
     def standardise(self, values: Floats) -> Floats:
-        standard = np.subtract(values, self.centre, order="C")
-        standard /= self.scale
-        return np.clip(standard, -self.bound, self.bound, out=standard)
+        return standardised(np.ascontiguousarray(values), self.centre, self.scale, self.bound)
 
     def dumps(self) -> bytes:
         about = {

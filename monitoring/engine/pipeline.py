@@ -77,8 +77,7 @@ def with_answers(windows: Frame, layout: Layout, model: Model, state: State) -> 
     scored = model.score(usable(windows, layout), state)
     answers = {"score": scored.scores, "expected": scored.expected, "tolerance": scored.tolerance}
     answers |= {"deviations": scored.deviations} | (scored.changes._asdict() if scored.changes else {})
-    with np.errstate(over="ignore"):  # an offset can be too large for float32, and is then infinite
-        answers |= {name: answers[name].astype(precision, copy=False) for name, precision in FEATURE_ANSWERS.items()}
+    answers |= {name: answers[name].astype(precision, copy=False) for name, precision in FEATURE_ANSWERS.items()}
     if judged.all():
         windows = Frame(windows.times, windows.columns | answers)
     else:

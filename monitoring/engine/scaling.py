@@ -71,11 +71,11 @@ def add_up_runs(values: Floats, edges: Times, counts: Floats, sums: Floats, squa
 @compiled
 def furthest(values: Floats, centre: Floats, reach: Floats, blank: float) -> Floats:
     """Each window's largest distance from the centre, in reaches. A missing value is `blank` away."""
-    result = np.empty(len(values))
+    result, per_reach = np.empty(len(values)), 1 / reach
     for t in range(len(values)):
         largest = 0.0
         for j in range(values.shape[1]):
-            distance = abs(values[t, j] - centre[j]) / reach[j]
+            distance = abs(values[t, j] - centre[j]) * per_reach[j]
             largest = max(largest, blank if np.isnan(distance) else distance)
         result[t] = largest
     return result

@@ -3,9 +3,13 @@
 from collections.abc import Iterator
 from enum import IntEnum
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
+from monitoring.engine.clock import run_starts
+from monitoring.engine.compiled import compiled
 from monitoring.engine.features import Windows
 from monitoring.engine.frame import Frame
 from monitoring.engine.layout import Layout
@@ -16,6 +20,9 @@ MIN_COVERAGE = 0.5  # of a signal's expected readings
 DIED = 3  # readings in a row that a signal lacks at a window's end, while the others went on
 MIN_PRESENT = 0.25  # of an asset's signals: one dead controller must not blind the rest, nor one sensor speak for all
 STACK_CELLS = 100_000  # values that are summarised at a time: more would not stay in the cache
+
+Edges: TypeAlias = NDArray[np.uint64]
+"""Each window's first sample, and the number of samples. Unsigned, so that compiled loops need not check the sign."""
 
 
 class WindowState(IntEnum):
@@ -33,57 +40,46 @@ class Grouping:
     def __init__(self, times: Times, width: int, weights: Floats | None = None) -> None:
         self.times, self.width, self.weights = times, width, weights
         slots = -(-times // width)
-        self.starts = np.flatnonzero(np.diff(slots, prepend=slots[:1] - 1))
+        self.starts = run_starts(slots)
         self.ends = slots[self.starts] * width
-        self.counts = np.diff(self.starts, append=len(times))
-        self.weight = self.counts if weights is None else np.add.reduceat(weights, self.starts)
-
-    def mean(self, values: Floats) -> Floats:
-        weighted = values if self.weights is None else values * self.weights
-        return np.add.reduceat(weighted, self.starts, axis=-1) / self.weight
-
-    def centred(self, values: Floats, centre: Floats) -> Floats:
-        return values - np.repeat(centre, self.counts, axis=-1)
+        edges = np.append(self.starts, len(times))
+        self.edges, self.lasts = edges.view(np.uint64), edges[1:] - 1
+        self.weight = np.diff(edges).astype(float) if weights is None else np.add.reduceat(weights, self.starts)
 
     @cached_property
     def latest(self) -> Times:
         return self.times[self.lasts]
 
-    @cached_property
-    def lasts(self) -> Times:
-        """Each window's last sample."""
-        return self.starts + self.counts - 1
-
-    @cached_property
-    def after_gaps(self) -> Times:
-        """The first samples after windows that have none."""
-        return self.starts[1:][np.diff(self.ends) > self.width]
-
 
 class Samples:
-    """One signal's valid values, or a row of them for each of several, with a property for each statistic."""
+    """One signal's valid values, or a row of them for each of several, which have a property for each statistic."""
 
     def __init__(self, groups: Grouping, values: Floats) -> None:
         self.groups, self.values = groups, values
+
+    def moments(self, values: Floats, origins: Floats | None = None) -> Floats:
+        """Each window's mean distance from its origin, and the mean square of that distance."""
+        groups, result = self.groups, np.empty((2, len(values), len(self.groups.starts)))
+        add_up_windows(values, origins, groups.weights, groups.edges, groups.weight, result)
+        return result
 
     @cached_property
     def last(self) -> Floats:
         return self.values.take(self.groups.lasts, axis=-1)
 
     @cached_property
-    def offsets(self) -> tuple[Floats, Floats]:
-        """Distances from the last value, and their mean: exact for a constant, and precise for a large one."""
-        offsets = self.groups.centred(self.values, self.last)
-        return offsets, self.groups.mean(offsets)
+    def offsets(self) -> Floats:
+        """The moments about the last value: exact for a constant, and precise for a large one."""
+        return self.moments(self.values, self.last)
 
     @property
     def mean(self) -> Floats:
-        return self.last + self.offsets[1]
+        return self.last + self.offsets[0]
 
     @property
     def spread(self) -> Floats:
-        offsets, mean = self.offsets
-        return np.sqrt(np.maximum(self.groups.mean(offsets * offsets) - mean * mean, 0))
+        mean, mean_square = self.offsets
+        return np.sqrt(np.maximum(mean_square - mean * mean, 0))
 
     @property
     def rate(self) -> Floats:
@@ -92,22 +88,51 @@ class Samples:
 
     @property
     def sine(self) -> Floats:
-        return self.groups.mean(np.sin(np.radians(self.values)))
+        return self.moments(np.sin(np.radians(self.values)))[0]
 
     @property
     def cosine(self) -> Floats:
-        return self.groups.mean(np.cos(np.radians(self.values)))
+        return self.moments(np.cos(np.radians(self.values)))[0]
 
     @property
     def on(self) -> Floats:
-        return self.groups.mean(self.values)
+        return self.moments(self.values)[0]
 
     @property
     def changes(self) -> Floats:
-        changed = np.zeros(self.values.shape)
-        changed[..., 1:] = self.values[..., 1:] != self.values[..., :-1]
-        changed[..., self.groups.after_gaps] = 0  # it changed unseen
-        return np.add.reduceat(changed, self.groups.starts, axis=-1)
+        return count_changes(self.values, self.groups.edges, self.groups.ends, self.groups.width)
+
+
+@compiled
+def add_up_windows(
+    values: Floats, origins: Floats | None, weights: Floats | None, edges: Edges, weight: Floats, result: Floats
+) -> None:
+    for signal in range(len(values)):
+        for window in range(len(weight)):
+            origin = 0.0 if origins is None else origins[signal, window]
+            total = squares = 0.0
+            for sample in range(edges[window], edges[window + 1]):
+                distance = values[signal, sample] - origin
+                weighted = distance if weights is None else distance * weights[sample]
+                total += weighted
+                squares += weighted * distance
+            result[0, signal, window], result[1, signal, window] = total / weight[window], squares / weight[window]
+
+
+@compiled
+def count_changes(values: Floats, edges: Edges, ends: Times, width: int) -> Floats:
+    """A change across windows that have no samples happened unseen, and does not count."""
+    result = np.empty((len(values), len(ends)))
+    for signal in range(len(values)):
+        for window in range(len(ends)):
+            count, first = 0, edges[window]
+            follows = window > 0 and ends[window] - ends[window - 1] == width
+            before = values[signal, first - np.uint64(follows)]
+            for sample in range(first, edges[window + 1]):
+                count += values[signal, sample] != before
+                before = values[signal, sample]
+            result[signal, window] = count
+    return result
 
 
 def hold(times: Times, values: Floats, limit: int, width: int, until: int) -> Samples:

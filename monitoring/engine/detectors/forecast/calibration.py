@@ -59,10 +59,6 @@ class Calibration:
         state["growth"] = np.vstack([np.maximum(noise, misfit), np.sqrt(noise[Residual.FORECAST])])
         state["swing_clip"] = constants.SWING_CLIP * misfit * self.peaks[:TRACKED]
 
-    def allow_for_habits(self, widening: Floats, ends: Times) -> None:
-        if (slots := self.habits.shape[1]) > 1:
-            widening *= self.habits.take(slot_of(ends, slots), axis=1)
-
     def rebase(self, before: Floats, after: Floats) -> float:
         """How much of a score the move from one baseline to the next could take away."""
         moves = np.vstack([np.abs(after - before)[OFFSET], (after - before)[NOISE, Residual.FORECAST]])

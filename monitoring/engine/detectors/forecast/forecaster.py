@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from monitoring.engine.clock import slot_of
-from monitoring.engine.constants import RANGE_SCALES, RECOVERY_DISTANCE, Residual
+from monitoring.engine.constants import RECOVERY_DISTANCE, Residual
 from monitoring.engine.detectors.contract import Detector, Training, as_weights, between, blocks, from_weights
 from monitoring.engine.detectors.forecast import (
     baseline,
@@ -16,6 +16,7 @@ from monitoring.engine.detectors.forecast import (
     operating_point,
     regression,
     rhythm,
+    room,
     trends,
 )
 from monitoring.engine.detectors.forecast.baseline import OFFSET, TRACKED
@@ -30,7 +31,7 @@ from monitoring.engine.threads import map_ahead
 from monitoring.engine.times import BEGINNING, Floats, Mask, Times
 
 LONGEST_GAP = 1_000_000  # windows; it also stands for the time before the first
-FORECAST, RELATION, LEVEL, ROUGHNESS = Residual
+FORECAST, RELATION, LEVEL = Residual.FORECAST, Residual.RELATION, Residual.LEVEL
 
 
 class LinearFit(NamedTuple):
@@ -176,20 +177,13 @@ class Forecaster(Detector):
         departures = baseline.departures(residuals, state)
         if (causes := self.weights["drivers"]).any():
             departures[LEVEL] = drivers.excused(departures[LEVEL], causes, self.weights["level_effects"])
-        if (state["growth"] > 1).any():
-            widening *= state["growth"][:, None]
-        jolt_scales = jolts.at(self.weights["jolt_scales"], ends) * widening[FORECAST]
-        calibration.allow_for_habits(widening, ends)
-        averages = channels.average(departures / widening, gaps, calibration.room, state)
+        allowed = room.allow(departures, widening, state["growth"], ends, calibration, self.weights["jolt_scales"])
+        averages = channels.average(allowed.departures, gaps, calibration.room, state)
         sums, parts = channels.pool(averages, calibration.scales, state)
         pooled, novel = channels.roots(sums)
-        jolt, new_jolt = jolts.score(departures[FORECAST] / jolt_scales, gaps, parts, state)
-        room = np.multiply(widening, calibration.room[:, None], out=widening)
+        jolt, new_jolt = jolts.score(allowed.jolts, gaps, parts, state)
         usual = profile + state["baseline"][OFFSET, LEVEL]
-        np.minimum(
-            room[FORECAST], RANGE_SCALES * jolt_scales, out=room[FORECAST]
-        )  # never wider than a jolt that would be raised
-        deviations, expected, tolerance = describe(values, departures, room, self.relation_error, parts, usual)
+        deviations, expected, tolerance = describe(values, departures, allowed.room, self.relation_error, parts, usual)
         changes = Changes(
             novelty=np.maximum(calibration.novelty(novel), new_jolt),
             rebase=np.zeros(len(values)),
@@ -209,8 +203,8 @@ class Forecaster(Detector):
         offsets, causes = state["baseline"][OFFSET, LEVEL], self.weights["drivers"]
         residuals, widening = self.linear_residuals(values, straightened, predictors, offsets)
         if causes.any():
-            usual, room = profile + offsets, self.calibration.room[LEVEL]
-            related, past = (drivers.without_strays(each, causes, usual, room) for each in (straightened, predictors))
+            usual, reach = profile + offsets, self.calibration.room[LEVEL]
+            related, past = (drivers.without_strays(each, causes, usual, reach) for each in (straightened, predictors))
             without, wider = (each[:LEVEL] for each in self.linear_residuals(values, related, past, offsets))
             calmer = np.abs(without) / wider < np.abs(residuals[:LEVEL]) / widening[:LEVEL]
             residuals[:LEVEL][calmer], widening[:LEVEL][calmer] = without[calmer], wider[calmer]
@@ -219,7 +213,6 @@ class Forecaster(Detector):
             widening[RELATION] = np.hypot(
                 widening[RELATION], errors / channels.lasting_relation(self.calibration.scales)
             )
-        widening[ROUGHNESS] = widening[FORECAST]
         np.subtract(values, profile, out=residuals[LEVEL])
         residuals[FORECAST] = self.correct(values, predictors, residuals[FORECAST], state)
         if causes.any():
@@ -231,7 +224,7 @@ class Forecaster(Detector):
         self, values: Floats, straightened: Floats, predictors: Floats, offsets: Floats
     ) -> tuple[Floats, Floats]:
         """The arrays that `residuals` returns, with those of the linear forecast and the relations filled in."""
-        residuals, widening = np.empty((TRACKED, *values.shape)), np.ones((len(Residual), *values.shape))
+        residuals, widening = np.empty((TRACKED, *values.shape)), np.ones((TRACKED, *values.shape))
         for own, group, _ in self.groups:
             usual, (of_forecast, of_relation) = offsets[own], widening[:LEVEL, :, own]
             residuals[FORECAST][:, own] = group.forecast(values[:, own], predictors[:, own], usual, of_forecast)
