@@ -5,8 +5,8 @@ hundreds of signals and few rows. It is a stored format.
 """
 
 import json
-from collections.abc import Collection
-from typing import Any, Literal, TypeAlias
+from collections.abc import Collection, Iterator
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -21,20 +21,31 @@ Compression: TypeAlias = Literal["lz4_raw", "zstd"]
 FAST: Compression = "lz4_raw"
 SMALL: Compression = "zstd"  # for readings, which are stored as `decimals` where they can be
 TIME = ""  # no signal can have this name
+TRANSPOSED = {"transposed": True}
+
+
+class Stored(NamedTuple):
+    """A column as it is compressed, and what must be known beyond its type and shape to read it."""
+
+    array: NDArray[Any]
+    notes: dict[str, Any] | None = None
 
 
 def encode(frame: Frame, compression: Compression = FAST) -> bytes:
-    columns, sparse_names = frame.columns, None
-    scales: dict[str, list[float]] = {}
-    if isinstance(columns, SparseColumns):
-        sparse_names = list(columns)
-        columns = {"starts": steps_of(columns.starts), "rows": steps_of(columns.rows), "readings": columns.readings}
+    if isinstance(own := frame.columns, SparseColumns):
+        sparse_names = list(own)
+        columns = {"starts": Stored(steps_of(own.starts)), "rows": Stored(steps_of(own.rows))}
+        own = {"readings": own.readings}
+    else:
+        sparse_names, columns = None, {}
+    # A matrix compresses three times as fast with each feature's values together.
+    columns |= {name: Stored(each.T, TRANSPOSED) if each.ndim == 2 else Stored(each) for name, each in own.items()}
     if compression == SMALL:
-        columns, scales = as_decimals(columns)
+        columns |= as_decimals(own)
     compress, index, blocks = pa.Codec(compression).compress, [], []
-    for name, array in {TIME: steps_of(frame.times), **columns}.items():
+    for name, (array, notes) in {TIME: Stored(steps_of(frame.times)), **columns}.items():
         blocks.append(compress(np.ascontiguousarray(array)))
-        index.append((name, array.dtype.str, array.shape, array.nbytes, len(blocks[-1]), *scales.get(name, ())))
+        index.append([name, array.dtype.str, array.shape, array.nbytes, len(blocks[-1]), *([notes] if notes else [])])
     head = json.dumps([compression, index, sparse_names], separators=(",", ":"))
     return b"".join([head.encode(), b"\n", *blocks])
 
@@ -50,10 +61,10 @@ def decode(data: bytes | memoryview, names: Collection[str] | None = None) -> Fr
     if wanted and sparse_names is not None:  # sparse columns come all together or not at all
         wanted = {TIME} if wanted.isdisjoint(sparse_names) else None
     decompress, blocks, arrays = pa.Codec(compression).decompress, memoryview(data), {}
-    for name, dtype, shape, size, stored_size, *scale in index:
+    for name, dtype, shape, size, stored_size, *notes in index:
         if wanted is None or name in wanted:
             array = np.ndarray(shape, dtype, decompress(blocks[start : start + stored_size], size))
-            arrays[name] = decimals.unpack(array, np.array(scale)) if scale else array
+            arrays[name] = restored(array, *notes) if notes else array
         start += stored_size
     times = summed(arrays.pop(TIME))
     if sparse_names is None or not arrays:
@@ -63,15 +74,17 @@ def decode(data: bytes | memoryview, names: Collection[str] | None = None) -> Fr
     return frame if names is None else frame.only(names)
 
 
-def as_decimals(columns: dict[str, NDArray[Any]]) -> tuple[dict[str, NDArray[Any]], dict[str, list[float]]]:
-    """The columns with counts in place of readings where that loses nothing, and the scales of those."""
+def as_decimals(columns: dict[str, NDArray[Any]]) -> Iterator[tuple[str, Stored]]:
+    """Those of the columns that lose nothing as counts."""
     names = [name for name, column in columns.items() if column.dtype == np.float64 and column.ndim == 1]
-    columns, scales = dict(columns), {}
     for part in decimals.pack(np.array([columns[name] for name in names])) if names else ():
         if part.scales is not None:
             for row, counts, scale in zip(part.rows, part.counts, part.scales.tolist(), strict=True):
-                columns[names[row]], scales[names[row]] = counts, scale
-    return columns, scales
+                yield names[row], Stored(counts, {"scale": scale})
+
+
+def restored(array: NDArray[Any], notes: dict[str, Any]) -> NDArray[Any]:
+    return array.T if notes == TRANSPOSED else decimals.unpack(array, np.array(notes["scale"]))
 
 
 def steps_of(numbers: Times) -> NDArray[np.uint8]:

@@ -20,7 +20,7 @@ class FrameSpool:
         if not frame.columns or not isinstance(frame.columns, dict):
             return Piece.of(frame, partial(self.read, *self.write(frame)))
         parts = list(decimals.pack(np.array(list(frame.columns.values()), np.float64)))
-        place = self.write(Frame(frame.times, {part.counts.dtype.name: part.counts for part in parts}))
+        place = self.write(Frame(frame.times, {part.counts.dtype.name: part.counts.T for part in parts}))
         keys = [(part.rows, part.scales) for part in parts]
         return Piece.of(frame, partial(self.read_table, *place, list(frame.columns), keys))
 
@@ -34,6 +34,6 @@ class FrameSpool:
     def read_table(self, offset: int, size: int, names: list[str], keys: list[tuple[Times, Floats | None]]) -> Frame:
         parts, columns = self.read(offset, size), {}
         for counts, (rows, scales) in zip(parts.columns.values(), keys, strict=True):
-            values = counts if scales is None else decimals.unpack(counts, scales)
+            values = counts.T if scales is None else decimals.unpack(counts.T, scales)
             columns.update(zip(rows.tolist(), values, strict=True))
         return Frame(parts.times, {name: columns[row] for row, name in enumerate(names)})

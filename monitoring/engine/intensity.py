@@ -33,10 +33,7 @@ def intensity(ends: Times, scores: Floats, width: int, kernel: str, span: int) -
     slots = np.cumsum(np.minimum(np.diff(ends, prepend=ends[:1]) // width, span + 1)) + span
     compressed, present = np.zeros((2, slots.max(initial=0) + 1))
     compressed[slots], present[slots] = np.log1p(scores), 1
-    total, weight = np.zeros((2, len(ends)))
-    for age, share in enumerate(weights(kernel, span)):
-        total += share * compressed[slots - age]
-        weight += share * present[slots - age]
+    total, weight = (np.convolve(each, weights(kernel, span))[slots] for each in (compressed, present))
     return np.expm1(total / weight)
 
 

@@ -98,7 +98,7 @@ def score(
         windows, state = with_answers(windows, layout, model, state)
         return windows, state
 
-    return map_ahead(score_next, (windows_in(history, layout, span) for span in spans))
+    return map_ahead(score_next, (windows_in(history, layout, span) for span in spans), waiting=3)
 
 
 @dataclass(frozen=True)

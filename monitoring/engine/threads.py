@@ -12,11 +12,14 @@ Result = TypeVar("Result")
 CELLS, FEWEST_COLUMNS = 250_000, 16
 
 
-def map_ahead(work: Callable[[Item], Result], items: Iterable[Item], threads: int = 1) -> Iterator[Result]:
+def map_ahead(
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int = 1, waiting: int = 1
+) -> Iterator[Result]:
     """Like `map`, but `work` goes on in other threads while the caller makes the next item and uses the last result.
 
     Items are made in the caller's thread, so they may come from its database connection. With one thread they are
-    worked on in order. A lone item, such as a live batch, starts no thread.
+    worked on in order. A lone item, such as a live batch, starts no thread. More `waiting` items keep the threads busy
+    through a caller's pauses, at a cost in memory.
     """
     items = iter(items)
     first = list(islice(items, 2))
@@ -27,7 +30,7 @@ def map_ahead(work: Callable[[Item], Result], items: Iterable[Item], threads: in
         started = deque(pool.submit(work, item) for item in first)
         del first
         while started:
-            started.extend(pool.submit(work, item) for item in islice(items, threads + 1 - len(started)))
+            started.extend(pool.submit(work, item) for item in islice(items, threads + waiting - len(started)))
             yield started.popleft().result()
 
 

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,12 +11,14 @@ from django.db.models import QuerySet
 
 from monitoring.engine.frame import Frame
 from monitoring.engine.sparse import SparseColumns
+from monitoring.engine.threads import map_ahead
 from monitoring.models import Asset, Import
 from monitoring.models.base import from_json
 from monitoring.models.prepared import prepared
 from monitoring.readers import ReadOptions
 
 LENGTH = 32
+BLOCK_BYTES = 4 * 2**20
 ALWAYS_SPELT = ("timezone", "day_first", "ignore", "decimal")
 TIME_OPTIONS = ("timezone", "day_first", "time_column", "time_format", "start")
 
@@ -32,10 +35,13 @@ def spelt(options: ReadOptions) -> str:
 def of_file(path: Path, readings: Iterable[ReadOptions]) -> dict[ReadOptions, str]:
     """Its digest for each way of reading it, from one pass."""
     digests = {options: hashlib.sha256(spelt(options).encode()) for options in readings}
+
+    def update(block: bytes) -> None:
+        for digest in digests.values():
+            digest.update(block)
+
     with path.open("rb") as file:
-        while block := file.read(2**20):
-            for digest in digests.values():
-                digest.update(block)
+        list(map_ahead(update, iter(partial(file.read, BLOCK_BYTES), b"")))
     return {options: digest.hexdigest()[:LENGTH] for options, digest in digests.items()}
 
 
