@@ -1,4 +1,4 @@
-"""Readings that wait in a scratch file, not in memory."""
+"""Readings that wait in a scratch file, once they are too many for memory."""
 
 from functools import partial
 from typing import IO
@@ -10,13 +10,18 @@ from monitoring.engine.frame import Frame
 from monitoring.engine.history import Piece
 from monitoring.engine.times import Floats, Times
 
+CELLS_IN_MEMORY = 8_000_000
+
 
 class FrameSpool:
     def __init__(self, file: IO[bytes]) -> None:
-        self.file = file
+        self.file, self.cells = file, 0
 
     def add(self, frame: Frame) -> Piece:
         """A table is written in a few parts, which is quicker than hundreds of columns."""
+        self.cells += frame.cells + len(frame)
+        if self.cells <= CELLS_IN_MEMORY:
+            return Piece.of(frame, lambda: frame)
         if not frame.columns or not isinstance(frame.columns, dict):
             return Piece.of(frame, partial(self.read, *self.write(frame)))
         parts = list(decimals.pack(np.array(list(frame.columns.values()), np.float64)))

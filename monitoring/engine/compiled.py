@@ -19,9 +19,9 @@ def compiled(function: Function) -> Function:
 
     @cache
     def machine_code() -> Callable[..., Any]:
-        from numba import njit  # slow to import, and most processes never score
+        with hidden("scipy", "scipy.linalg", "yaml"):  # a quarter of a second, for what these loops do not use
+            from numba import njit  # slow to import, and not every process needs it
 
-        with hidden("scipy.linalg"):  # a fifth of a second, for routines that these loops do not call
             import_module("numba.np.arraymath")
         try:
             return njit(cache=True, **OPTIONS)(function)

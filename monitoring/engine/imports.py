@@ -7,13 +7,13 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def hidden(module: str) -> Iterator[None]:
-    """To this thread the module seems not to be installed, unless it has been imported already."""
+def hidden(*modules: str) -> Iterator[None]:
+    """To this thread the modules seem not to be installed, unless they have been imported already."""
     thread = threading.get_ident()
 
     class Finder:
         def find_spec(self, name: str, path: object, target: object = None) -> None:
-            if name == module and threading.get_ident() == thread:
+            if name in modules and threading.get_ident() == thread:
                 raise ModuleNotFoundError(name)
 
     # New lists, since another thread may be going through the present one.

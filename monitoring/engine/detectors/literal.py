@@ -29,7 +29,8 @@ class Literal(Detector):
     def score(self, values: Floats, ticks: Times, state: State) -> Scored:
         expected = self.reconstruct(values, state)
         squares = np.nan_to_num((values - expected) ** 2)
-        return Scored(np.sqrt(squares.sum(axis=1)), squares, expected, WIDE * self.weights["error"], state)
+        tolerance = np.full(values.shape, WIDE * self.weights["error"])
+        return Scored(np.sqrt(squares.sum(axis=1)), squares, expected, tolerance, state)
 
     def reconstruct(self, values: Floats, state: State) -> Floats:
         hidden = recurrence.encode(self.weights, inputs(values), state)

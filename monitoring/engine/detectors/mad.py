@@ -30,6 +30,5 @@ class MedianDeviation(Detector):
         np.fmax(np.square(squares, out=squares), 0, out=squares)
         # Fourth powers, so that one deviant feature is not lost among hundreds of calm ones. The score stays a
         # square: with no averaging to narrow the noise, twice the ordinary distance would be too much to ask.
-        return Scored(
-            np.sqrt(np.einsum("ij,ij->i", squares, squares)), squares, np.zeros_like(spread), WIDE * spread, state
-        )
+        scores = np.sqrt(np.einsum("ij,ij->i", squares, squares))
+        return Scored(scores, squares, np.zeros(values.shape), np.full(values.shape, WIDE * spread), state)

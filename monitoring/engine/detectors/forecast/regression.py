@@ -34,20 +34,20 @@ class Regression:
 
     def relation(self, values: Floats, usual: Floats, widening: Floats) -> Floats:
         """Each value less what the others imply. Missing ones are integrated out, about their `usual` offsets."""
-        moves, diagonal, blank = values - (self.mean + usual), self.precision.diagonal(), np.isnan(values)
+        moves, diagonal, blank = values - self.mean, self.precision.diagonal(), np.isnan(values)
         residuals = moves @ self.relation_weights
         for rows in rows_by_pattern(blank):
             missing = blank[rows[0]]
             shared = self.precision[missing]
             implied = np.linalg.solve(shared[:, missing], shared)
-            known = np.where(missing, 0, moves[rows])
+            known = np.where(missing, 0, moves[rows] - usual)
             known[:, missing] = -known @ implied.T
             left = np.where(missing, diagonal, diagonal - np.einsum("ij,ij->j", shared, implied))
             variance = diagonal / np.maximum(left, 1e-12 * diagonal)
-            residuals[rows] = np.where(missing, np.nan, known @ self.relation_weights * variance)
+            about_usual = np.where(missing, np.nan, known @ self.relation_weights * variance)
+            residuals[rows] = about_usual + usual @ self.relation_weights
             # Doubled, because what a missing feature leaves unexplained is often slow, and does not average out.
             widening[rows] = 2 * np.sqrt(variance) - 1
-        residuals += usual @ self.relation_weights
         return residuals
 
     def forecast(self, values: Floats, predictors: Floats, usual: Floats, widening: Floats) -> Floats:
