@@ -1,7 +1,10 @@
 """Giving and undoing verdicts. A label covers only the time that its reviewer saw."""
 
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
+from operator import attrgetter
 from typing import Any
 from uuid import UUID, uuid4
 
@@ -28,27 +31,30 @@ def on_labelled_time(labels: Sequence[Label]) -> list[Label]:
     return [label for label in labels if labelled.overlaps(label.asset_id, label.span)]
 
 
-def replaced_by(label: Label) -> list[Label]:
-    inside = Label.objects.given().touching(label).filter(start__gte=label.start, end__lte=label.end)
-    return [old for old in inside if old.reviewer_id == label.reviewer_id]
+def replacements(verdicts: list[Label]) -> Iterator[tuple[Label, Label]]:
+    """Each stored verdict, with each earlier one of its reviewer that lies wholly inside it."""
+    series, start = attrgetter("asset_id", "track", "reviewer_id"), attrgetter("start")
+    others = Occupied(verdicts).among(Label.objects.given(), known=verdicts)
+    by_series = defaultdict(list)
+    for label in sorted([*others, *verdicts], key=start):
+        by_series[series(label)].append(label)
+    for label in verdicts:
+        own = by_series[series(label)]
+        begun_inside = own[bisect_left(own, label.start, key=start) : bisect_left(own, label.end, key=start)]
+        yield from ((label, old) for old in begun_inside if old.pk < label.pk and old.end <= label.end)
 
 
-def insert(labels: Sequence[Label], overlapping: list[Label]) -> list[Label]:
+def store(labels: Sequence[Label]) -> list[Label]:
     """Their assets must be locked. Returns the earlier labels that they undo or replace."""
-    replaced = [(label, replaced_by(label)) for label in overlapping]
     Label.objects.bulk_create(labels)
-    for label, olds in replaced:
-        label.replaces.add(*olds)
-    return [label.undoes for label in labels if label.undoes] + [old for _, olds in replaced for old in olds]
-
-
-def store(*labels: Label) -> list[Label]:
-    given = [label for label in labels if not label.undoes]
-    return insert(labels, on_labelled_time(given) if given else [])
+    pairs = list(replacements([label for label in labels if not label.undoes]))
+    link = Label.replaces.through
+    link.objects.bulk_create(link(from_label=label, to_label=old) for label, old in pairs)
+    return [label.undoes for label in labels if label.undoes] + [old for _, old in pairs]
 
 
 def append(*labels: Label) -> None:
-    update_queue(labels, taken_back=store(*labels))
+    update_queue(labels, taken_back=store(labels))
 
 
 def update_queue(labels: Sequence[Label], taken_back: list[Label]) -> None:
@@ -97,8 +103,8 @@ def record(
         triage.lock_assets({each.asset for each in seen})
         if stored := list(Label.objects.current().filter(action=fields["action"]).order_by("pk")):
             return stored
-        labels, overlapping = drafts(seen, reviewer, verdict, **fields)
-        update_queue(labels, taken_back=insert(labels, overlapping))
+        labels, _ = drafts(seen, reviewer, verdict, **fields)
+        append(*labels)
     return labels
 
 

@@ -40,13 +40,13 @@ class Occupied:
         following = bisect_right(own, span.start, key=attrgetter("end"))
         return following < len(own) and own[following].start < span.end
 
-    def among(self, rows: QuerySet[Row]) -> list[Row]:
-        """The rows that overlap it. Of those that merely lie between its periods, only the times are read."""
+    def among(self, rows: QuerySet[Row], known: Iterable[Row] = ()) -> list[Row]:
+        """The rows that overlap it, but for the `known`. Of those between its periods, only the times are read."""
         hulls = [(asset, moment(own[0].start), moment(own[-1].end)) for asset, own in self.spans.items()]
-        pks = []
+        pks = set()
         for first in range(0, len(hulls), ASSETS_AT_ONCE):
             near = rows.filter(near_to(hulls[first : first + ASSETS_AT_ONCE]))
             for pk, asset, start, end in near.values_list("pk", "asset", "start", "end"):
                 if self.overlaps(asset, Span(micros(start), micros(end))):
-                    pks.append(pk)
-        return list(rows.in_bulk(pks).values())
+                    pks.add(pk)
+        return list(rows.in_bulk(sorted(pks - {row.pk for row in known})).values())

@@ -37,22 +37,23 @@ class Move:
     """The rows that one correction adds. The queue follows once, when all are stored."""
 
     def __init__(self) -> None:
+        self.unsaved: list[Label] = []
         self.stored: list[Label] = []
         self.taken_back: list[Label] = []
 
-    def store(self, label: Label) -> Label:
-        self.taken_back += labels.store(label)
-        self.stored.append(label)
-        return label
+    def store(self) -> None:
+        self.taken_back += labels.store(self.unsaved)
+        self.stored, self.unsaved = self.stored + self.unsaved, []
 
     def end(self, label: Label, reason: str, **fields: Any) -> None:
-        self.store(labels.undoing(label, reason=reason, **fields))
+        self.unsaved.append(labels.undoing(label, reason=reason, **fields))
 
     def carry(self, label: Label, span: Span) -> Label:
         """The same verdict, by the same reviewer and of the same date, on this span."""
         fields = {field.attname: getattr(label, field.attname) for field in Label._meta.concrete_fields}
         fields |= {"id": None, "start": moment(span.start), "end": moment(span.end)}
-        return self.store(Label(**fields | {"follows_id": label.pk, "moved_at": timezone.now()}))
+        self.unsaved.append(copy := Label(**fields | {"follows_id": label.pk, "moved_at": timezone.now()}))
+        return copy
 
     def follow(self, label: Label, loss: Loss, removal: Removal) -> list[Label]:
         """Returns the parts of the label that stay where they are."""
@@ -66,11 +67,13 @@ class Move:
         if staying:
             self.end(label, DIVIDED)
             label = self.carry(label, lost)
+            self.store()  # so that the next row can refer to it
         self.end(label, SET_ASIDE, withdrawal=removal.record, evidence={"traces": list(map(asdict, loss.traces))})
         return staying
 
     def finish(self) -> None:
         """Many labels would hold the lock for too long, so their queue follows just after the correction."""
+        self.store()
         if len(self.stored) > turns.EPISODES:
             transaction.on_commit(self.update_queue_in_turns)
         elif self.stored:
