@@ -73,7 +73,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "sentinel.middleware.RequestLog",
-    "django.middleware.gzip.GZipMiddleware",  # Django pads its output and masks CSRF tokens, against BREACH
+    "sentinel.middleware.CompressPages",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",

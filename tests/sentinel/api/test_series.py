@@ -39,6 +39,11 @@ def test_readings_come_back_as_they_were_sent(get, format):
         np.testing.assert_array_equal(found[rows.columns], rows)
 
 
+def test_a_download_tells_its_length_to_a_client_that_would_take_gzip(client, bearer, viewer, asset):
+    response = client.get("/api/v1/assets/compressor/readings", headers=bearer(viewer) | {"Accept-Encoding": "gzip"})
+    assert int(response["Content-Length"]) == len(b"".join(response.streaming_content))
+
+
 @pytest.mark.parametrize("format", ["csv", "parquet"])
 def test_scores_give_each_window_once_from_the_version_that_speaks_for_it(get, asset, format):
     configure(asset, training={"train_until": plants.START + 70 * HOUR}, train=True)
