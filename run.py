@@ -34,6 +34,8 @@ def install(extras: str = "") -> None:
         run(sys.executable, "-m", "venv", VENV)
     pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
     run(*pip, "--constraint", ROOT / "constraints.txt", "--editable", f"{ROOT}{extras}")
+    # pip compiles what it copies, but not an editable install, and Python may be set not to keep what it compiles.
+    run(PYTHON, "-m", "compileall", "-q", *(ROOT / package for package in ("monitoring", "review", "sentinel")))
     stamp.write_text(done)
 
 
