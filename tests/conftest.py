@@ -5,10 +5,11 @@ from pathlib import Path
 import pytest
 from hypothesis import settings as hypothesis_settings
 
+from sentinel.cli import STANDALONE
 from sentinel.models import Token, User
 from tests import plants
 from tests.services import broker, postgres  # noqa: F401
-from tests.sites import PASSWORD, Site, new_site, site  # noqa: F401
+from tests.sites import PASSWORD, Site, add_tables, new_site, site  # noqa: F401
 
 ROOT = Path(__file__).parent.parent
 
@@ -60,9 +61,14 @@ def asset(db):
 
 
 @pytest.fixture
-def sentinel(tmp_path):
+def sentinel(tmp_path, add_tables):  # noqa: F811
     """Run the real command on a site of its own."""
-    return lambda *args, env=None, **options: Site(tmp_path / "site", **env or {}).run(*args, **options)
+
+    def sentinel(command, *args, env=None, **options):
+        own = Site(tmp_path / "site", **env or {})
+        return (own if command in STANDALONE else add_tables(own)).run(command, *args, **options)
+
+    return sentinel
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """Real sites for tests: `sentinel serve` and its workers, as processes on a free port."""
 
 import os
+import shutil
 import socket
 import sqlite3
 import subprocess
@@ -125,14 +126,28 @@ class Api(requests.Session):
         return eventually(lambda: (asset := self.get(f"assets/{slug}").json()).get("caught_up") and asset)
 
 
+@pytest.fixture(scope="session")
+def add_tables(tmp_path_factory):
+    """Spares a new site on SQLite the seconds that its migrations take."""
+    migrated = Site(tmp_path_factory.mktemp("migrated") / "site")
+    migrated.run("migrate")
+
+    def add_tables(site):
+        if "DATABASE_URL" not in site.env and not site.folder.exists():
+            shutil.copytree(migrated.folder, site.folder, ignore=shutil.ignore_patterns("secret_key"))
+        return site
+
+    return add_tables
+
+
 @pytest.fixture
-def new_site(tmp_path):
+def new_site(tmp_path, add_tables):
     """Make sites that are not yet started. The first shares its data with the `sentinel` fixture."""
     sites = []
 
-    def new_site(**env):
+    def new_site(untouched=False, **env):
         sites.append(Site(tmp_path / f"site{len(sites) or ''}", **env))
-        return sites[-1]
+        return sites[-1] if untouched else add_tables(sites[-1])
 
     yield new_site
     for site in sites:

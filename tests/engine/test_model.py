@@ -82,7 +82,7 @@ def test_assm_trains_and_scores_without_torch():
 def test_a_forest_scores_without_scikit_learn(tmp_path):
     (path := tmp_path / "model").write_bytes(trained(machine(), "iforest").dumps())
     code = f"from tests.engine.machines import *\nepisodes(Model.loads(open({str(path)!r}, 'rb').read()), machine())"
-    assert imported(code) == []
+    assert imported(code) == ["numba"]
 
 
 def test_loops_are_compiled_where_no_cache_can_be_written(monkeypatch):

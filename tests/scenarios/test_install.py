@@ -26,7 +26,8 @@ def test_an_installed_copy_does_the_whole_job(new_site, tmp_path, monkeypatch, s
         pytest.skip("this is not a git checkout")
     pip("install", "--target", tmp_path / "installed", next(tmp_path.glob("*.whl"), f"git+{ROOT.as_uri()}"))
     monkeypatch.chdir(tmp_path)
-    site = new_site(command=[tmp_path / "installed/bin/sentinel"], PYTHONPATH=str(tmp_path / "installed"))
+    installed = tmp_path / "installed"
+    site = new_site(untouched=True, command=[installed / "bin/sentinel"], PYTHONPATH=str(installed))
     assert site.python("from django.conf import settings; print(settings.ROOT)").startswith(str(tmp_path))
 
     api = site.add_user("admin", "admin")

@@ -62,7 +62,7 @@ def test_the_service_runs_as_a_user_with_no_home_on_an_install_that_it_cannot_ch
 
     monkeypatch.chdir("/")
     executable, serve = shlex.split(unit["Service"]["ExecStart"])
-    site = new_site(command=[*AS_NOBODY.split(), executable])
+    site = new_site(untouched=True, command=[*AS_NOBODY.split(), executable])
     site.env = {"PATH": os.environ["PATH"], "HOME": "/nonexistent"}
     add_admin, back_up = commands.splitlines()
     token = subprocess.check_output([*add_admin.split(), "--token"], env=site.env, text=True).strip()

@@ -34,7 +34,7 @@ def unpacked(name, path):
 
 @pytest.mark.parametrize("stored", [path.name for path in sorted(FOLDER.iterdir()) if path.name != LIVED_IN])
 def test_a_stored_site_opens_keeps_its_labels_and_scores_on(new_site, tmp_path, stored):
-    site, restored = new_site(), new_site()
+    site, restored = new_site(untouched=True), new_site()
     restored.run("restore", unpacked(stored, site.folder / "sentinel.sqlite3"))
     exported = map(json.loads, restored.run("export", "--format", "jsonl").stdout.splitlines())
     assert [(row["label"], row["note"]) for row in exported] == [("confirmed", "Überdruck")] * len(DETECTORS)
@@ -53,7 +53,7 @@ def test_a_stored_site_opens_keeps_its_labels_and_scores_on(new_site, tmp_path, 
 @pytest.mark.parametrize("database", ["sqlite", "postgresql"])
 def test_a_lived_in_site_opens_whole_and_moves_to_todays_detector_by_itself(new_site, tmp_path, request, database):
     if database == "sqlite":
-        unpacked(LIVED_IN, (site := new_site()).folder / "sentinel.sqlite3")
+        unpacked(LIVED_IN, (site := new_site(untouched=True)).folder / "sentinel.sqlite3")
     else:
         site = new_site(DATABASE_URL=request.getfixturevalue("postgres").new_database())
         site.run("restore", unpacked(LIVED_IN, tmp_path / "backup"))

@@ -67,7 +67,7 @@ def test_a_wrong_file_is_neither_restored_nor_overwritten(sentinel, tmp_path):
 
 
 def test_a_backup_under_the_wrong_settings_leaves_the_good_one_alone(new_site, tmp_path):
-    right, wrong, file = new_site(), new_site(), tmp_path / "site.backup"
+    right, wrong, file = new_site(), new_site(untouched=True), tmp_path / "site.backup"
     right.add_user("admin", "admin")
     right.run("backup", file)
     good = file.read_bytes()

@@ -37,7 +37,8 @@ def answer_to_headers(site, *lines):
         return connection.recv(100)
 
 
-def test_the_first_start_makes_an_admin_whose_password_is_shown_once(site):
+def test_the_first_start_makes_an_admin_whose_password_is_shown_once(new_site):
+    site = new_site(untouched=True).start()
     password = first_password(site)
     assert sign_in(site.url, "admin", password).status_code == 302
     assert {stat.S_IMODE((site.folder / name).stat().st_mode) for name in ("secret_key", "sentinel.sqlite3")} == {0o600}
@@ -54,7 +55,7 @@ def test_the_first_start_makes_an_admin_whose_password_is_shown_once(site):
 
 
 def test_a_default_site_is_private_and_compact(new_site):
-    site = new_site().start("--web-only")
+    site = new_site(untouched=True).start("--web-only")
     with pytest.raises(requests.ConnectionError):
         requests.get(f"http://127.0.0.2:{site.port}/healthz")
     assert "SENTINEL_HOSTS" in requests.get(f"{site.url}/healthz", headers={"Host": "other.example"}).text
