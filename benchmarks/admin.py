@@ -23,7 +23,7 @@ from monitoring.engine.times import DAY, HOUR, MINUTE, SECOND, iso, moment
 from tests.sites import Api, Site
 
 START = 19_000 * DAY
-GROUP_SIZE, LABELS = 2000, 300
+GROUP_SIZE, LABELS, LABELS_AT_ONCE = 2000, 2400, 300
 
 
 def store_noise(name: str, days: int, **fields: object) -> None:
@@ -59,7 +59,7 @@ def prepare(days: int) -> None:
 def actions() -> dict[str, Callable[[], object]]:
     from django.utils import timezone
 
-    from monitoring import assets, configuration, groups, maintenance
+    from monitoring import assets, configuration, groups, maintenance, turns
     from monitoring.changes import Change
     from monitoring.engine.settings import Target
     from monitoring.storage import withdrawals
@@ -74,11 +74,12 @@ def actions() -> dict[str, Callable[[], object]]:
     jumpy = Change(rules={"span": 0, "persistence": 1, "cooldown": 0, "closing": 1}, target=Target("percentile", 90))
 
     def label() -> None:
-        labels.record([ShownEpisode.of(each) for each in large.episodes.order_by("start")[:LABELS]], admin, "benign")
+        for step in turns.of(list(large.episodes.order_by("start")[:LABELS]), LABELS_AT_ONCE):
+            labels.record([ShownEpisode.of(each) for each in step], admin, "benign")
 
     return {
         "Save a very low threshold": lambda: configuration.apply(large, jumpy, admin, "Timing"),
-        f"Give {LABELS} verdicts at once": label,
+        f"Give {LABELS:,} verdicts, {LABELS_AT_ONCE} at once": label,
         "Stop holding back repeats": lambda: triage.set_holding_back(False, admin),
         "Shelve the asset": lambda: shelves.shelve(large, admin, "Timing", timezone.now() + timedelta(days=1)),
         "Lift the shelf": lambda: shelves.lift(large.shelves.get(), admin),

@@ -5,7 +5,7 @@ hundreds of signals and few rows. It is a stored format.
 """
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -13,7 +13,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from monitoring import decimals
-from monitoring.engine.frame import Frame
+from monitoring.engine.frame import Frame, merge
 from monitoring.engine.sparse import SparseColumns
 from monitoring.engine.times import Times
 
@@ -72,6 +72,10 @@ def decode(data: bytes | memoryview, names: Collection[str] | None = None) -> Fr
     starts, rows = summed(arrays["starts"]), summed(arrays["rows"])
     frame = Frame(times, SparseColumns(len(times), sparse_names, starts, rows, arrays["readings"]))
     return frame if names is None else frame.only(names)
+
+
+def decode_range(chunks: Iterable[bytes], after: int, until: int, names: Collection[str] | None = None) -> Frame:
+    return merge([decode(data, names).between(after, until) for data in chunks])
 
 
 def as_decimals(columns: dict[str, NDArray[Any]]) -> Iterator[tuple[str, Stored]]:

@@ -33,4 +33,4 @@ class VectorAutoregression(Detector):
     def score(self, values: Floats, ticks: Times, state: State) -> Scored:
         expected, error = self.past(values, state) @ self.weights["coefficients"], self.weights["error"]
         squares = np.nan_to_num(((values - expected) / error) ** 2)
-        return Scored(np.sqrt(squares.sum(axis=1)), squares, expected, WIDE * error, state)
+        return Scored(np.sqrt(squares.sum(axis=1)), squares, expected, np.full(values.shape, WIDE * error), state)

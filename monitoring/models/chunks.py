@@ -29,8 +29,7 @@ class ChunkQuerySet(models.QuerySet):
 
     def frame(self, after: int = BEGINNING, until: int = END, columns: list[str] | None = None) -> Frame:
         """Everything in a range at once, from one query."""
-        blobs = self.within(after, until).values_list("data", flat=True)
-        return merge([codec.decode(data, columns).between(after, until) for data in blobs])
+        return codec.decode_range(self.within(after, until).values_list("data", flat=True), after, until, columns)
 
     def index(self, after: int, until: int) -> models.QuerySet:
         """What `history_of` takes. Small chunks come along at once."""

@@ -9,7 +9,7 @@ from django.utils import timezone
 from monitoring import codec
 from monitoring.engine.cleaning import LeftOut
 from monitoring.engine.curve import SUSTAINED_REACH, Curve
-from monitoring.engine.frame import Frame, merge
+from monitoring.engine.frame import Frame
 from monitoring.engine.layout import Layout
 from monitoring.engine.model import FORMAT
 from monitoring.engine.rules import Rules
@@ -59,7 +59,7 @@ class TrainedModel(models.Model):
 
     def scores(self, after: int = BEGINNING, until: int = END) -> Frame:
         """`state`, `missing` and `score` of the windows after training."""
-        return merge([codec.decode(data).between(after, until) for [data] in score_blobs(self.pk, after, until)])
+        return codec.decode_range((data for [data] in score_blobs(self.pk, after, until)), after, until)
 
     def windows(self, after: int, until: int, columns: list[str] | None = None) -> Frame:
         """All that `pipeline.score` returns. Training windows have no score, deviations or expectation."""
