@@ -37,7 +37,7 @@ class FrameSpool:
         return codec.decode(self.file.read(size))
 
     def read_table(self, offset: int, size: int, names: list[str], keys: list[tuple[Times, Floats | None]]) -> Frame:
-        parts, columns = self.read(offset, size), {}
+        parts, columns = self.read(offset, size), dict[int, Floats]()
         for counts, (rows, scales) in zip(parts.columns.values(), keys, strict=True):
             values = counts.T if scales is None else decimals.unpack(counts.T, scales)
             columns.update(zip(rows.tolist(), values, strict=True))

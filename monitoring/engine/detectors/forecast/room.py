@@ -27,8 +27,8 @@ class Allowed(NamedTuple):
 def allow(
     departures: Floats, widening: Floats, growth: Floats, ends: Times, calibration: Calibration, jolt_scales: Floats
 ) -> Allowed:
-    habits, allowed = calibration.habits, Allowed(*np.empty((2, *departures.shape)), np.empty(departures.shape[1:]))
-    usual = calibration.room
+    allowed = Allowed(np.empty(departures.shape), np.empty(departures.shape), np.empty(departures.shape[1:]))
+    habits, usual = calibration.habits, calibration.room
     widen(departures, widening, growth, habits, slot_of(ends, habits.shape[1]), usual, allowed.departures, allowed.room)
     slots = slot_of(ends, len(jolt_scales))
     measure_jolts(departures, widening, growth, jolt_scales, slots, RANGE_SCALES, allowed.jolts, allowed.room)
