@@ -14,6 +14,7 @@ from monitoring.engine.errors import Refusal
 from monitoring.hooks import criticality_changed, retirement_changed, work_added
 from monitoring.models import Asset, AuditEntry, Group, ReadingChunk
 from monitoring.models.base import Author
+from monitoring.models.prepared import prepared
 
 
 def get(name: str) -> Asset:
@@ -33,10 +34,16 @@ def get_or_create(name: str, **defaults: Any) -> tuple[Asset, bool]:
             return asset, True
 
 
+@prepared
+def locked(pk: int) -> QuerySet[Asset]:
+    return Asset.objects.select_for_update(of=["self"], no_key=True).select_related("monitor__model").filter(pk=pk)
+
+
 def lock(asset: Asset) -> Asset:
     """The asset as it is now, held until the transaction ends. On SQLite the transaction itself is the lock."""
-    rows = Asset.objects.select_for_update(of=["self"], no_key=True)
-    return rows.select_related("monitor__model").get(pk=asset.pk)
+    if not (found := locked(asset.pk)):
+        raise Asset.DoesNotExist
+    return found[0]
 
 
 def announce(asset: Asset) -> None:

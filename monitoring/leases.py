@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from typing import Any
 
 from django.conf import settings
@@ -33,8 +34,8 @@ class LeaseLost(Exception):
     """Another worker has taken over, so this one's results must not be stored."""
 
 
-def free(rows: QuerySet) -> QuerySet:
-    return rows.filter(Q(leased_until=None) | Q(leased_until__lt=timezone.now()), attempts__lte=MAX_ATTEMPTS)
+def free(rows: QuerySet, now: datetime | None = None) -> QuerySet:
+    return rows.filter(Q(leased_until=None) | Q(leased_until__lt=now or timezone.now()), attempts__lte=MAX_ATTEMPTS)
 
 
 class Lease:

@@ -4,10 +4,12 @@ import re
 import unicodedata
 from itertools import count
 
+from django.db.models import QuerySet
 from django.utils.text import slugify
 
 from monitoring.engine.errors import Refusal
 from monitoring.models import Asset
+from monitoring.models.prepared import prepared
 
 LONGEST = 100
 
@@ -35,22 +37,30 @@ def free_slug(name: str) -> str:
     return slug if slug not in taken else next(each for n in count(2) if (each := f"{stem}-{n}") not in taken)
 
 
-def first_with(**fields: object) -> Asset | None:
-    return Asset.objects.filter(**fields).order_by("pk").first()
+@prepared
+def with_slug(slug: str) -> QuerySet[Asset]:
+    return Asset.objects.filter(slug=slug)
+
+
+@prepared
+def with_feed_name(name: str) -> QuerySet[Asset]:
+    return Asset.objects.filter(feed_name=name).order_by("pk")
 
 
 def called(name: str) -> Asset | None:
     """The asset that pages show under this name."""
     wanted = folded(name)
     keys = [pk for pk, shown in Asset.objects.values_list("pk", "name") if folded(shown) == wanted]
-    return first_with(pk__in=keys)
+    return Asset.objects.filter(pk__in=keys).order_by("pk").first()
 
 
 def fed_as(name: str) -> Asset | None:
     """A slug never changes, and a feed stays with its asset whatever is renamed. So those go before a shown name."""
     slug_of(name)  # refuses what can be no name
     spelling = folded(name)
-    return first_with(slug=name) or first_with(feed_name=spelling) or called(name) or first_with(slug=spelling)
+    if found := with_slug(name) or with_feed_name(spelling):
+        return found[0]
+    return called(name) or next(iter(with_slug(spelling)), None)
 
 
 def find(name: str) -> Asset | None:

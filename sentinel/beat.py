@@ -5,17 +5,19 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from datetime import datetime
 
 from celery import Task, signals
 from celery.worker import state
 from django.conf import settings
 from django.db import close_old_connections, transaction
-from django.db.models import F, Q
+from django.db.models import QuerySet
 from django.utils import timezone
 from kombu.exceptions import ChannelError
 
 from monitoring import assets, leases
 from monitoring.models import Asset, FleetJob, Job
+from monitoring.models.prepared import prepared
 from monitoring.work import worker
 from review import triage
 from review.notifications.delivery import deliver_due
@@ -26,6 +28,7 @@ from sentinel.celery import app
 logger = logging.getLogger(__name__)
 
 SWEEP = 0.25
+SCORING_SWEEP = SWEEP if settings.REDIS_URL else 0.05  # without Redis, only the sweeper tells of new readings
 NEW_RULES_AT_ONCE = 10  # assets, for each sweep
 LONGEST_PAUSE = 10
 
@@ -45,11 +48,17 @@ def enqueue(task: Task, asset_ids: Iterable[int]) -> None:
             task.delay(asset_id)
 
 
+@prepared
+def waiting_assets(now: datetime) -> QuerySet:
+    return leases.free(worker.behind(), now).order_by("behind_since").values_list("pk", "sequence", "rules_sequence")
+
+
 def to_score() -> list[int]:
     """Assets that wait only for new rules come a few at a time, so that a group's thousands hold up no feed."""
-    waiting = leases.free(worker.behind()).order_by("behind_since").values_list("pk", flat=True)
-    only_rules = Q(rules_sequence=F("sequence"))
-    return [*waiting.exclude(only_rules), *waiting.filter(only_rules)[:NEW_RULES_AT_ONCE]]
+    waiting = waiting_assets(timezone.now())
+    only_rules = [pk for pk, sequence, rules_sequence in waiting if sequence == rules_sequence]
+    others = [pk for pk, sequence, rules_sequence in waiting if sequence != rules_sequence]
+    return others + only_rules[:NEW_RULES_AT_ONCE]
 
 
 def sweep_scoring() -> None:
@@ -73,7 +82,7 @@ def wake_quiet_feeds() -> None:
 
 # Seconds between two runs, by the queue whose process runs it. What may take long keeps away from scoring.
 CHORES: dict[str, dict[Callable[[], object], float]] = {
-    "scoring": {sweep_scoring: SWEEP, wake_quiet_feeds: 1, deliver_due: 1, demo.play: 5},
+    "scoring": {sweep_scoring: SCORING_SWEEP, wake_quiet_feeds: 1, deliver_due: 1, demo.play: 5},
     "jobs": {sweep_jobs: SWEEP, triage.wake_all: 1, post_problems: 15, post_summaries: 15, housekeeping.tidy: 3600},
 }
 

@@ -57,7 +57,7 @@ if settings.REDIS_URL:
 else:
     app.conf.update(
         broker_url="memory://localhost",
-        broker_transport_options={"polling_interval": 0.05},
+        broker_transport_options={"polling_interval": 0.025},
         worker_pool="threads",
         worker_concurrency=2,
         worker_prefetch_multiplier=0,  # with a limit, this transport pauses for seconds between tasks

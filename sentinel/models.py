@@ -8,6 +8,8 @@ from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.db import models
 from django.utils import timezone as clock
 
+from monitoring.models.prepared import prepared
+
 
 class Role(models.TextChoices):
     VIEWER = "viewer"
@@ -65,7 +67,12 @@ class Token(models.Model):
 
     @classmethod
     def owner(cls, secret: str) -> User | None:
-        return User.objects.filter(tokens__digest=cls.hash(secret), is_active=True).order_by().first()
+        return next(iter(token_owners(cls.hash(secret))), None)
+
+
+@prepared
+def token_owners(digest: str) -> models.QuerySet[User]:
+    return User.objects.filter(tokens__digest=digest, is_active=True).order_by()
 
 
 class Submission(models.Model):

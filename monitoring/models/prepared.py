@@ -3,13 +3,14 @@
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import cache
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connection
-from django.db.models import Expression, Field, QuerySet
-from django.db.models.sql.compiler import SQLCompiler
+from django.db.models import Expression, Field, Model, QuerySet
+from django.db.models.query import get_related_populators
 
 Value: TypeAlias = int | str | datetime
+Row = TypeVar("Row")
 
 
 class Argument(Expression):
@@ -29,19 +30,40 @@ def for_driver(argument: Value) -> Any:
     return argument if isinstance(argument, str) else int(argument)  # SQLite would take NumPy's integers for bytes
 
 
-def prepared(query: Callable[..., QuerySet]) -> Callable[..., list[Sequence[Any]]]:
-    """The function's `values_list` is written as SQL once, so the function may only put its arguments into lookups."""
+class Statement:
+    """A query's SQL, and how to turn its rows into tuples of values or into model instances, as the ORM would."""
 
-    @cache
-    def statement(count: int) -> tuple[SQLCompiler, str, Sequence[Any]]:
-        compiler = query(*map(Argument, range(count))).query.get_compiler(DEFAULT_DB_ALIAS)
-        return compiler, *compiler.as_sql()
+    def __init__(self, query: QuerySet) -> None:
+        self.compiler: Any = query.query.get_compiler(DEFAULT_DB_ALIAS)
+        self.sql, self.parameters = self.compiler.as_sql()
+        select, models = self.compiler.select, self.compiler.klass_info
+        columns = [column for column, *_ in select]
+        self.converters = self.compiler.get_converters(columns)
+        self.gives_instances = query.query.default_cols
+        if self.gives_instances:
+            self.own_fields = [columns[index].target.attname for index in models["select_fields"]]
+            self.related = get_related_populators(models, select, DEFAULT_DB_ALIAS)  # type: ignore[call-arg]
 
-    def rows(*arguments: Value) -> list[Sequence[Any]]:
-        compiler, sql, parameters = statement(len(arguments))
-        values = list(map(for_driver, arguments))
+    def instance(self, row: Sequence[Any]) -> Model:
+        found = self.compiler.query.model.from_db(DEFAULT_DB_ALIAS, self.own_fields, row[: len(self.own_fields)])
+        for relation in self.related:
+            relation.populate(row, found)
+        return found
+
+    def rows(self, arguments: Sequence[Value]) -> list[Any]:
+        values = [
+            for_driver(arguments[each.position]) if isinstance(each, Argument) else each for each in self.parameters
+        ]
         with connection.cursor() as cursor:
-            cursor.execute(sql, [values[p.position] if isinstance(p, Argument) else p for p in parameters])
-            return list(compiler.results_iter([cursor.fetchall()], tuple_expected=True))
+            cursor.execute(self.sql, values)
+            rows = self.compiler.apply_converters(cursor.fetchall(), self.converters)
+        return [self.instance(row) if self.gives_instances else tuple(row) for row in rows]
 
-    return rows
+
+def prepared(query: Callable[..., "QuerySet[Any, Row]"]) -> Callable[..., list[Row]]:
+    """The function's query is written as SQL once, so the function may only put its arguments into lookups.
+
+    It may ask for a `values_list`, or for instances with `select_related`.
+    """
+    statement = cache(lambda count: Statement(query(*map(Argument, range(count)))))
+    return lambda *arguments: statement(len(arguments)).rows(arguments)

@@ -11,6 +11,7 @@ from monitoring.engine.times import END, micros
 from monitoring.episodes import Update
 from monitoring.hooks import caught_up
 from monitoring.models import Asset, Job, Monitor, TrainedModel
+from monitoring.models.prepared import prepared
 from monitoring.storage import compaction, holdings
 from monitoring.tenures import Tenure
 from monitoring.work import jobs
@@ -18,6 +19,11 @@ from monitoring.work import jobs
 
 def behind() -> QuerySet[Asset]:
     return Asset.objects.filter(sequence__gt=F("watermark"))
+
+
+@prepared
+def with_model_and_group(pk: int) -> QuerySet[Asset]:
+    return Asset.objects.select_related("monitor__model", "group").filter(pk=pk)
 
 
 def reached(asset: Asset) -> dict[str, object]:
@@ -88,7 +94,7 @@ def catch_up(asset_id: int) -> bool:
         if failing := behind().filter(pk=asset_id, has_limits=True).exclude(error="").first():
             breaches.check(failing)  # limits hold while scoring fails
         return False
-    asset = Asset.objects.select_related("monitor__model", "group").get(pk=asset_id)
+    [asset] = with_model_and_group(asset_id)
     with leases.working(lease, asset.attempts):
         breaches.check(asset)
         if asset.monitor:

@@ -6,9 +6,12 @@ from enum import StrEnum
 from itertools import chain
 from typing import Any, NamedTuple
 
+from django.db.models import QuerySet
+
 from monitoring.engine.episodes import EpisodeKind
 from monitoring.engine.times import DAY, END, Span, micros, moment
 from monitoring.models import Episode
+from monitoring.models.prepared import prepared
 from review.cases import likeness
 from review.cases.likeness import Larger, Shape
 from review.models import Label, Verdict
@@ -84,15 +87,19 @@ def most_in_a_day(starts: list[int]) -> int:
     return max(bisect_right(starts, start + DAY - 1) - index for index, start in enumerate(starts))
 
 
+@prepared
+def latest_labels(asset: int, verdict: str) -> QuerySet[Label]:
+    labels = Label.objects.current().filter(asset=asset, verdict=verdict).select_related("episode__triage__case")
+    labels = labels.defer("note", "episode__deviations", "episode__profile", "episode__sparkline")
+    return labels.order_by("-end")[:LATEST]
+
+
 class Precedents:
     def __init__(self, asset: int) -> None:
-        labels = Label.objects.current().filter(asset=asset).select_related("episode__triage__case")
-        labels = labels.defer("note", "episode__deviations", "episode__profile", "episode__sparkline")
         self.asset = asset
         self.days: dict[tuple[str, int], list[Shape]] = {}
         self.by_verdict: dict[str, list[Precedent]] = {verdict: [] for verdict in Verdict.values}
-        latest = (labels.filter(verdict=verdict).order_by("-end")[:LATEST] for verdict in Verdict.values)
-        for label in chain(*latest):
+        for label in chain(*(latest_labels(asset, verdict) for verdict in Verdict.values)):
             if label.episode:
                 row = label.episode.triage
                 repair = row.case.repaired_at
