@@ -201,6 +201,7 @@ class Model:
         return standardised(np.ascontiguousarray(values), self.centre, self.scale, self.bound)
 
     def dumps(self) -> bytes:
+        """What scoring needs. The calibration would be most of it, and is stored apart."""
         about = {
             "format": FORMAT,
             "name": self.name,
@@ -214,8 +215,6 @@ class Model:
             "centre": self.centre,
             "scale": self.scale,
             "bound": self.bound,
-            "times": self.calibration.times,
-            "scores": self.calibration["score"],
         }
         standby = asdict(self.standby) if self.standby else {}
         for prefix, parts in (("weights", self.detector.weights), ("state", self.state), ("standby", standby)):
@@ -240,7 +239,6 @@ class Model:
             scale=arrays["scale"],
             bound=arrays["bound"],
             unit=about["unit"],
-            calibration=Frame(arrays["times"], {"score": arrays["scores"]}),
             state=state,
             standby=Standby(**standby) if standby else None,
             left_out=[LeftOut(**stretch) for stretch in about["left_out"]],

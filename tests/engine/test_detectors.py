@@ -84,7 +84,6 @@ def test_scoring_leaves_its_arguments_alone(model, rough):
 def test_saving_and_loading_changes_nothing(model, rough):
     loaded = Model.loads(model.dumps())
     agree(model.score(rough, model.state), loaded.score(rough, loaded.state))
-    np.testing.assert_array_equal(loaded.calibration["score"], model.calibration["score"])
 
 
 def test_a_seed_repeats_whatever_the_order_of_columns(fit, model, rough):
