@@ -78,7 +78,7 @@ ENVELOPE_RISE, ENVELOPE_FALL = 0.05, 0.005  # the envelope's rates a window
 # Fitted: trends.
 TREND_SPREADS = 4.0  # seasons may move the levels this many times as far as the blocks of training did
 LEAST_TREND_SCALE = 0.55  # of the scale at which a lasting offset opens an anomaly
-EXTRAPOLATION_ERROR = 0.05  # the share of a move that the other signals explain, by which they may be wrong
+EXTRAPOLATION_ERROR = 0.05  # the share by which a lasting move, or what others explain of one, may be wrong
 
 # Reasoned: training.
 BLOCKS = 30  # training is cut into so many blocks, and statistics are taken across them, so no bad day sets one

@@ -107,6 +107,13 @@ def test_a_fault_that_gets_much_worse_is_raised_again(later):
     assert len(result.episodes) <= 4
 
 
+def test_a_large_lasting_fault_may_waver_but_not_grow_by_a_quarter():
+    table = fan(60, seed=15)
+    table["vibration"] += 60 * (days(table) >= 40) + 3 * hours(days(table), 50, 2) + 15 * hours(days(table), 55, 2)
+    result = scan(table)
+    assert of_kind(result.episodes, EpisodeKind.ANOMALY) == [raised(result, 40), raised(result, 55)]
+
+
 def test_a_second_signal_that_wears_gets_a_trend_of_its_own():
     table = fan(160, seed=16)
     table["winding_temp"] += 25 * (days(table) >= 35)

@@ -51,12 +51,17 @@ class Calibration:
         return np.maximum(np.minimum(swings, 1 + season**2), 1)
 
     def renew_room(self, state: State) -> None:
-        """After a new baseline: by how many times each residual's room has grown, for its noise and its misfit."""
+        """After a new baseline: by how many times each residual's room has grown.
+
+        It grows for noise, for misfit, and with a lasting offset, since a large one is never quite steady.
+        """
         allowed = np.maximum(
             self.peaks[:TRACKED] / constants.NOISE_SCALES, constants.NOISE_GROWTH * self.healthy[NOISE] ** 2
         )
         noise, misfit = np.maximum(state["baseline"][NOISE] ** 2 / allowed, 1), self.misfit(state)
-        state["growth"] = np.vstack([np.maximum(noise, misfit), np.sqrt(noise[Residual.FORECAST])])
+        offsets = np.abs(state["baseline"][OFFSET] - self.healthy[OFFSET]) / self.peaks[:TRACKED]
+        growth = np.maximum.reduce([noise, misfit, constants.EXTRAPOLATION_ERROR * offsets])
+        state["growth"] = np.vstack([growth, np.sqrt(noise[Residual.FORECAST])])
         state["swing_clip"] = constants.SWING_CLIP * misfit * self.peaks[:TRACKED]
 
     def rebase(self, before: Floats, after: Floats) -> float:
