@@ -74,11 +74,12 @@ JOLT_MARGIN = 1.5  # the jolt score's unit, in the SUDDEN_UNIT_QUANTILE of its s
 # Fitted: what counts as new during an episode.
 NOVELTY_MARGIN = 3.0  # a channel is judged against this many times its recent envelope
 ENVELOPE_RISE, ENVELOPE_FALL = 0.05, 0.005  # the envelope's rates a window
+OFFSET_ROOM = 0.25  # of an offset that the baseline has taken in: the least scale of a further move
 
 # Fitted: trends.
 TREND_SPREADS = 4.0  # seasons may move the levels this many times as far as the blocks of training did
 LEAST_TREND_SCALE = 0.55  # of the scale at which a lasting offset opens an anomaly
-EXTRAPOLATION_ERROR = 0.05  # the share by which a lasting move, or what others explain of one, may be wrong
+EXTRAPOLATION_ERROR = 0.05  # the share of a move that the other signals explain, by which they may be wrong
 
 # Reasoned: training.
 BLOCKS = 30  # training is cut into so many blocks, and statistics are taken across them, so no bad day sets one

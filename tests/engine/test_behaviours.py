@@ -107,9 +107,16 @@ def test_a_fault_that_gets_much_worse_is_raised_again(later):
     assert len(result.episodes) <= 4
 
 
-def test_a_large_lasting_fault_may_waver_but_not_grow_by_a_quarter():
+@pytest.mark.parametrize("minutes", [15, 60])
+def test_a_lasting_fault_that_lets_up_now_and_then_is_raised_once(minutes):
+    table = fan(50, seed=15)
+    table["vibration"] += 6 * ((days(table) >= 40) & ((days(table) - 40) * 24 % 7 < 7 - minutes / 60))
+    assert [episode.kind for episode in scan(table).episodes] == [EpisodeKind.ANOMALY, EpisodeKind.TREND]
+
+
+def test_a_large_lasting_fault_may_waver_but_not_grow_by_half():
     table = fan(60, seed=15)
-    table["vibration"] += 60 * (days(table) >= 40) + 3 * hours(days(table), 50, 2) + 15 * hours(days(table), 55, 2)
+    table["vibration"] += 60 * (days(table) >= 40) + 3 * hours(days(table), 50, 2) + 30 * hours(days(table), 55, 2)
     result = scan(table)
     assert of_kind(result.episodes, EpisodeKind.ANOMALY) == [raised(result, 40), raised(result, 55)]
 

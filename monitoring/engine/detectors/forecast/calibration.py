@@ -60,7 +60,7 @@ class Calibration:
         )
         noise, misfit = np.maximum(state["baseline"][NOISE] ** 2 / allowed, 1), self.misfit(state)
         offsets = np.abs(state["baseline"][OFFSET] - self.healthy[OFFSET]) / self.peaks[:TRACKED]
-        growth = np.maximum.reduce([noise, misfit, constants.EXTRAPOLATION_ERROR * offsets])
+        growth = np.maximum.reduce([noise, misfit, constants.OFFSET_ROOM * offsets])
         state["growth"] = np.vstack([growth, np.sqrt(noise[Residual.FORECAST])])
         state["swing_clip"] = constants.SWING_CLIP * misfit * self.peaks[:TRACKED]
 
