@@ -8,7 +8,7 @@ from monitoring.engine.episodes import Ending
 from monitoring.engine.times import micros
 from monitoring.models import Episode, Signal
 from monitoring.signals import find_signal
-from review.wording import amount, local, monthly_change, offset_of, onset_of, reading, value_of
+from review.wording import amount, local, monthly_change, offset_of, onset_of, reading, value_of, worded_as
 
 
 class Verbs(NamedTuple):
@@ -45,10 +45,12 @@ def headline(episode: Episode, signals: dict[str, Signal]) -> str:
     """“Vibration tripled at 04:10 and is still rising: now 7.9 mm/s, expected 1.9–2.3”."""
     if not episode.deviations:
         return of_outside_alert(episode, signals)
-    top = episode.deviations[0]
+    top, *others = (each | {"statistic": worded_as(each["statistic"], each["actual"])} for each in episode.deviations)
     if "limit" in top:
         return of_limit(episode, top, signal_of(top, signals))
-    return of_trend(episode, top, signal_of(top, signals)) if top.get("since") else of_anomaly(episode, signals)
+    if top.get("since"):
+        return of_trend(episode, top, signal_of(top, signals))
+    return of_anomaly(episode, top, others, signals)
 
 
 def signal_of(deviation: dict[str, Any], signals: dict[str, Signal]) -> Signal:
@@ -152,9 +154,8 @@ def is_slight(top: dict[str, Any]) -> bool:
     return bool(min(top["low"], most) <= top["actual"] <= max(top["high"], least))
 
 
-def of_anomaly(episode: Episode, signals: dict[str, Signal]) -> str:
+def of_anomaly(episode: Episode, top: dict[str, Any], others: list[dict[str, Any]], signals: dict[str, Signal]) -> str:
     """A second signal is told of if it is the one that moved, or the one that is still out of range."""
-    top, *others = episode.deviations
     signal = signal_of(top, signals)
     if is_slight(top) and not has_moved(top):
         since = time_in(episode, micros(episode.start), "from")

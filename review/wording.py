@@ -87,9 +87,14 @@ def amount(value: float, unit: str = "", beside: float | None = None, digits: in
     return f"{number(value, digits)} {unit}".strip()
 
 
+def worded_as(statistic: str, value: float) -> str:
+    """A digital signal that has gone well beyond 0 or 1, as a mode may, has a mean and no time on."""
+    return "mean" if statistic == "on" and not -0.5 < value < 1.5 else statistic
+
+
 def value_of(statistic: str, value: float, unit: str = "", digits: int = 3) -> str:
     """One figure, short enough for a table: “76 °C”, “on”, “on 40%”."""
-    if statistic == "on":
+    if worded_as(statistic, value) == "on":
         return "on" if value >= 1 else "off" if value <= 0 else f"on {percent(value)}"
     return amount(value, unit if statistic != "changes" else "", digits=digits)
 
@@ -99,7 +104,8 @@ def reading(deviation: dict[str, Any], unit: str = "") -> tuple[str, str]:
     if (limit := deviation.get("limit")) is not None:
         side = "above" if deviation["side"] == "high" else "below"
         return amount(deviation["actual"], unit, limit), f"{side} its limit of {amount(limit, unit, digits=9)}"
-    statistic, values = deviation["statistic"], [deviation[name] for name in ("actual", "low", "high")]
+    values = [deviation[name] for name in ("actual", "low", "high")]
+    statistic = worded_as(deviation["statistic"], values[0])
     if statistic in ("spread", "changes", "on"):
         values = [max(value, 0) for value in values]
     if statistic == "on":

@@ -121,8 +121,8 @@
     const edges = judged ? [outer.low, outer.high, ...(during ? [lane.low.slice(...during), lane.high.slice(...during)] : [])] : [];
     const band = known(edges.map((edge) => median(edge) ?? null));
     const least = judged && ["spread", "changes"].includes(lane.statistic) ? 0 : -Infinity;
-    const values = [...visible(front, view.range), ...(behind ? visible(behind, view.range) : []), ...band];
-    const binary = lane.digital && (!judged || lane.level);
+    const drawn = [...visible(front, view.range), ...(behind ? visible(behind, view.range) : [])], values = [...drawn, ...band];
+    const binary = lane.digital && (!judged || lane.level) && drawn.every((value) => value >= 0 && value < 1.001);
     const range = binary ? [0, 1] : withLimits(extent(values.map((value) => Math.max(value, least))), limits);
     const place = scale(range, box);
     if (values.length) {

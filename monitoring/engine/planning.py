@@ -65,9 +65,11 @@ def guessed_kind(name: str, survey: Survey) -> SignalKind:
 
 def completed(spec: SignalSpec, survey: Survey) -> SignalSpec:
     """What was declared, and for the rest what the readings show."""
+    kind = spec.kind or guessed_kind(spec.name, survey)
     return replace(
         spec,
-        kind=spec.kind or guessed_kind(spec.name, survey),
+        kind=kind,
+        dormant=kind == SignalKind.DIGITAL and bool(survey.lowest == survey.highest == 0),
         cadence=spec.cadence or survey.cadence(),
         resolution=spec.resolution or survey.resolution(),
     )

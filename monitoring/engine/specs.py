@@ -29,6 +29,7 @@ class SignalSpec:
     cadence: int | None = None
     resolution: float | None = None  # the sensor's smallest step
     formula: str | None = None  # if it is made from other signals
+    dormant: bool = False  # 0 throughout training, as a contact or a flow may be, so it is on at any other value
 
     def clean(self, values: Floats) -> Floats:
         """Mark fault codes and values outside the valid range as bad."""

@@ -178,6 +178,10 @@ class Sampler:
             return Samples(self.rows[id(frame)], values)
         return Samples(Grouping(frame.times[valid], self.width), values[valid])
 
+    def as_modelled(self, spec: SignalSpec) -> Samples:
+        samples = self(spec)
+        return Samples(samples.groups, (samples.values != 0).astype(float)) if spec.dormant else samples
+
 
 def stopped(sample: Sampler, layout: Layout, ends: Times) -> Mask:
     """Windows in which the machine stood still at any time, or was still settling."""
@@ -210,7 +214,7 @@ def summarise(readings: dict[str, Frame], layout: Layout, after: int, until: int
     × modelled signal), `missing` (how many signals are too low) and `state`, which is SCORED for those that can be.
     """
     sample = Sampler(readings, layout.width, until)
-    signals = list(map(sample, layout.modelled))
+    signals = list(map(sample.as_modelled, layout.modelled))
     held = [samples.groups for samples in signals if samples.groups.weights is not None]
     found = [groups.ends for groups in (*sample.rows.values(), *held)]
     ends = found[0] if len(found) == 1 else np.unique(np.concatenate([Frame().times, *found]))

@@ -6,13 +6,13 @@ from monitoring.engine.profile import Departure
 from monitoring.models import Signal
 from monitoring.signals import find_signal
 from review.cases.precedents import Because, Comparison
-from review.wording import duration, number
+from review.wording import duration, number, worded_as
 
 MEASURES = {"spread": "varying by ", "changes": "switching "}
 
 
 def amount(departure: Departure, signal: Signal) -> str:
-    if departure.statistic == "on":
+    if worded_as(departure.statistic, departure.actual) == "on":
         return f"on {100 * departure.actual:.0f}% of the time"
     return f"{MEASURES.get(departure.statistic, '')}{number(departure.actual)} {signal.unit}".strip()
 

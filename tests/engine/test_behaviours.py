@@ -194,6 +194,16 @@ def test_a_step_of_a_coarse_sensor_and_a_wind_that_passes_north_are_nothing_but_
     assert episode == raised(result, 50) and result.top_signals(episode)[0] == "grease"
 
 
+@pytest.mark.parametrize("size", [0.002, -7e6])
+def test_a_flow_that_was_shut_throughout_training_comes_on_once_whatever_its_unit(size):
+    table = fan(40, seed=15)
+    table["bypass"] = size * hours(days(table), 35, 30) * np.random.default_rng(0).uniform(1, 2, len(table))
+    result = scan(table)
+    assert result.episodes == [raised(result, 35)]
+    top = evidence(table, result, result.episodes[0])[0]
+    assert (top.signal, top.statistic, top.actual) == ("bypass", "on", 1)
+
+
 def test_a_vane_that_swings_round_is_described_in_degrees():
     table = fan(45, seed=25)
     swing = 150 * hours(days(table), 40, 3)

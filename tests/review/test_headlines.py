@@ -83,6 +83,7 @@ def test_an_outside_alert_speaks_in_its_own_words_or_names_its_signals():
     [
         ("slope", (3, 0, -1, 1), "current was high from 12:00, moving +3 a window, expected −1 to 1"),
         ("on", (1, 0, -0.1, 0.1), "current was on from 12:00, expected off"),
+        ("on", (3, 1, 0.9, 1.1), "current was high from 12:00 and ran at 3, expected 0.9–1.1"),
         ("spread", (0, 2, 1, 3), "current was flat from 12:00, varying by 0, expected 1–3"),
         ("mean", (5.5, 5, 4, 6), "current was slightly unusual from 12:00, but within its range: 5.5, expected 4–6"),
     ],
