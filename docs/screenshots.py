@@ -37,7 +37,7 @@ def review(page: Page) -> None:
     save(page, "queue", 700)
     rows = page.get_by_role("row").filter(has_text="0.6 bar")
     rows.get_by_role("link", name="Demo compressor 1").click()
-    page.get_by_text("on any of the earlier days").wait_for()
+    page.get_by_text("in any of the earlier days").wait_for()
     save(page, "episode")
 
 

@@ -122,7 +122,7 @@
     const band = known(edges.map((edge) => median(edge) ?? null));
     const least = judged && ["spread", "changes"].includes(lane.statistic) ? 0 : -Infinity;
     const drawn = [...visible(front, view.range), ...(behind ? visible(behind, view.range) : [])], values = [...drawn, ...band];
-    const binary = lane.digital && (!judged || lane.level) && drawn.every((value) => value >= 0 && value < 1.001);
+    const binary = lane.digital && (!judged || lane.statistic === "on") && drawn.every((value) => value >= 0 && value < 1.001);
     const range = binary ? [0, 1] : withLimits(extent(values.map((value) => Math.max(value, least))), limits);
     const place = scale(range, box);
     if (values.length) {

@@ -69,7 +69,8 @@ class Figure:
                 "name": str(lane.signal),
                 "unit": lane.signal.unit,
                 "statistic": lane.statistic,
-                "level": lane.statistic in ("mean", "on", "last"),  # on the same scale as its readings
+                # On the same scale as its readings.
+                "level": lane.statistic in ("mean", "on", "last") and not self.specs[lane.signal.name].dormant,
                 "digital": self.specs[lane.signal.name].kind == SignalKind.DIGITAL,
                 "limits": [lane.signal.low_limit, lane.signal.high_limit],
                 "held": bool(self.specs[lane.signal.name].hold),

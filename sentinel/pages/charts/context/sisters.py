@@ -80,7 +80,7 @@ def finding(subject: Subject, count: int, affected: int, values: list[float]) ->
     if not values:
         return text
     who = "It was" if count == 1 else "They were" if len(values) == count else f"Of those shown, {len(values)} were"
-    stood = f"{'' if subject.statistic == 'on' else 'at '}{subject.between(min(values), max(values))}"
+    stood = f"{'' if subject.is_switch else 'at '}{subject.between(min(values), max(values))}"
     return f"{text} {who} {stood} {'by its end' if subject.of_trend else f'at {local(subject.at):%H:%M}'}."
 
 

@@ -41,9 +41,9 @@ def finding(subject: Subject, buckets: Buckets, whole: bool) -> str:
     actual = subject.deviation["actual"]
     upward = actual > subject.deviation["expected"]
     reached = earlier[buckets.highs[earlier] >= actual if upward else buckets.lows[earlier] <= actual]
-    state = ("on" if upward else "off") if subject.statistic == "on" else "this high" if upward else "this low"
+    state = ("on" if upward else "off") if subject.is_switch else "this high" if upward else "this low"
     if not len(reached):
-        return f"It had not been {state} on any of the earlier days{'' if whole else ', as far as the sample shows'}."
+        return f"It had not been {state} in any of the earlier days{'' if whole else ', as far as the sample shows'}."
     days = sorted({local(int(end) - buckets.step // 2).date() for end in buckets.ends[reached]})
     last = f"{days[-1].day} {days[-1]:%b}"
     if len(days) > max(2, len(earlier) * buckets.step / DAY / 2):

@@ -10,7 +10,7 @@ from monitoring.engine.features import LEVELS, Feature
 from monitoring.engine.specs import SignalKind, SignalSpec
 from monitoring.engine.times import DAY, Span, micros
 from monitoring.models import Episode, Monitor, Signal
-from review.wording import number, value_of
+from review.wording import number, value_of, worded_as
 from sentinel.pages.charts.figure import Figure
 from sentinel.pages.charts.ranges import monitor_at, window_of
 
@@ -58,6 +58,14 @@ class Subject:
         return features.index(feature) if feature in features else None
 
     @property
+    def worded_statistic(self) -> str:
+        return worded_as(self.statistic, self.deviation.get("actual", 0))
+
+    @property
+    def is_switch(self) -> bool:
+        return self.worded_statistic == "on"
+
+    @property
     def of_trend(self) -> bool:
         return self.episode.kind == EpisodeKind.TREND
 
@@ -88,13 +96,13 @@ class Subject:
         return round(value, -math.floor(math.log10(self.detail))) + 0.0 if self.detail else value
 
     def words(self, value: float) -> str:
-        return value_of(self.statistic, self.rounded(value), self.signal.unit, self.digits)
+        return value_of(self.worded_statistic, self.rounded(value), self.signal.unit, self.digits)
 
     def between(self, low: float, high: float) -> str:
         """“56 to 65 °C”."""
         if self.words(low) == self.words(high):
             return self.words(high)
-        first = self.words(low) if self.statistic == "on" else number(self.rounded(low), self.digits)
+        first = self.words(low) if self.is_switch else number(self.rounded(low), self.digits)
         return f"{first} to {self.words(high)}"
 
     def panels(self) -> list[str]:
@@ -114,7 +122,7 @@ class Subject:
         limits = [self.signal.low_limit, self.signal.high_limit] if self.statistic in ("", "mean") else []
         return {
             "unit": self.signal.unit,
-            "digital": self.statistic == "on",
+            "digital": self.is_switch,
             "limits": [limit for limit in limits if limit is not None],
             "episode": [time // 1000 for time in self.episode.span],
         }
