@@ -1,7 +1,7 @@
 """How long an admin's heavy actions hold up another asset's feed and verdicts, on a real `sentinel serve`.
 
-While each action and all the work that follows from it runs, a batch and a verdict are sent ten times a second.
-The large asset is simulated: noise in 15 signals, read every second.
+While each action and all the work that follows from it runs, a batch, a verdict and its undo are sent, with a
+pause of a tenth of a second. The large asset is simulated: noise in 15 signals, read every second.
 """
 
 import argparse
@@ -112,10 +112,11 @@ def perform(name: str) -> int:
     return large.episodes.filter(withdrawn=False).count()
 
 
-def seconds(request: Callable[..., object], path: str, body: dict) -> float:
+def post(api: Api, path: str, body: dict) -> tuple[float, dict]:
+    """The seconds that it took, and the answer."""
     began = time.perf_counter()
-    request(path, json=body).raise_for_status()
-    return time.perf_counter() - began
+    (response := api.post(path, json=body)).raise_for_status()
+    return time.perf_counter() - began, response.json()
 
 
 def measure(api: Api, admin: ProcessPoolExecutor) -> None:
@@ -127,8 +128,10 @@ def measure(api: Api, admin: ProcessPoolExecutor) -> None:
         began, running, waits = time.perf_counter(), admin.submit(perform, name), []
         while not (waits and running.done()):
             row = {"time": iso(START + next(minutes) * MINUTE), "pressure": 8, "temperature": 65, "current": 5}
-            batch = seconds(api.post, "assets/bystander/readings", row)
-            waits.append((batch, seconds(api.post, f"episodes/{episode}/labels", {"label": "unclear"})))
+            batch, _ = post(api, "assets/bystander/readings", row)
+            verdict, label = post(api, f"episodes/{episode}/labels", {"label": "unclear"})
+            undo, _ = post(api, f"labels/{label['id']}/undo", {})  # or each verdict would replace thousands
+            waits.append((batch, max(verdict, undo)))
             time.sleep(0.1)
         slowest = " | ".join(f"{wait:.2f} s" for wait in np.max(waits, axis=0))
         print(f"| {name} | {running.result():,} | {time.perf_counter() - began:.1f} s | {slowest} |", flush=True)
