@@ -9,6 +9,7 @@ from monitoring import assets, breaches, episodes, leases, renewal, scoring, ten
 from monitoring.engine.errors import Refusal
 from monitoring.engine.times import END, micros
 from monitoring.episodes import Update
+from monitoring.garbage import full_collections_postponed
 from monitoring.hooks import caught_up
 from monitoring.models import Asset, Job, Monitor, TrainedModel
 from monitoring.models.prepared import prepared
@@ -95,7 +96,7 @@ def catch_up(asset_id: int) -> bool:
             breaches.check(failing)  # limits hold while scoring fails
         return False
     [asset] = with_model_and_group(asset_id)
-    with leases.working(lease, asset.attempts):
+    with leases.working(lease, asset.attempts), full_collections_postponed():
         breaches.check(asset)
         if asset.monitor:
             advance(asset, asset.monitor, lease)
