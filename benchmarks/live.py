@@ -148,7 +148,7 @@ def cpu_seconds(site: Site) -> np.ndarray:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--assets", type=int, default=4000)
+    parser.add_argument("--assets", type=int, default=5000)
     parser.add_argument("--minutes", type=int, default=3, choices=range(2, 31), metavar="2..30")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
