@@ -119,6 +119,9 @@ def test_a_large_lasting_fault_may_waver_but_not_grow_by_half():
     table["vibration"] += 60 * (days(table) >= 40) + 3 * hours(days(table), 50, 2) + 30 * hours(days(table), 55, 2)
     result = scan(table)
     assert of_kind(result.episodes, EpisodeKind.ANOMALY) == [raised(result, 40), raised(result, 55)]
+    [trend] = of_kind(result.episodes, EpisodeKind.TREND)
+    healthy = evidence(table, result, trend)[0]
+    assert healthy.high - healthy.low < 6
 
 
 def test_a_second_signal_that_wears_gets_a_trend_of_its_own():

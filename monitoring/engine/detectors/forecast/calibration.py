@@ -51,18 +51,21 @@ class Calibration:
         return np.maximum(np.minimum(swings, 1 + season**2), 1)
 
     def renew_room(self, state: State) -> None:
-        """After a new baseline: by how many times each residual's room has grown.
-
-        It grows for noise, for misfit, and with a lasting offset, since a large one is never quite steady.
-        """
+        """After a new baseline: by how many times each residual's room has grown, for its noise and its misfit."""
         allowed = np.maximum(
             self.peaks[:TRACKED] / constants.NOISE_SCALES, constants.NOISE_GROWTH * self.healthy[NOISE] ** 2
         )
         noise, misfit = np.maximum(state["baseline"][NOISE] ** 2 / allowed, 1), self.misfit(state)
-        offsets = np.abs(state["baseline"][OFFSET] - self.healthy[OFFSET]) / self.peaks[:TRACKED]
-        growth = np.maximum.reduce([noise, misfit, constants.OFFSET_ROOM * offsets])
-        state["growth"] = np.vstack([growth, np.sqrt(noise[Residual.FORECAST])])
+        state["growth"] = np.vstack([np.maximum(noise, misfit), np.sqrt(noise[Residual.FORECAST])])
         state["swing_clip"] = constants.SWING_CLIP * misfit * self.peaks[:TRACKED]
+
+    def wavering(self, state: State) -> Floats:
+        """Residual × feature: how many times less a departure scores, since a large lasting offset is never steady.
+
+        The expected range does not widen with it, or a trend would stretch the healthy range that it is shown against.
+        """
+        offsets = np.abs(state["baseline"][OFFSET] - self.healthy[OFFSET]) / self.peaks[:TRACKED]
+        return np.maximum(constants.OFFSET_ROOM * offsets / state["growth"][:TRACKED], 1)
 
     def rebase(self, before: Floats, after: Floats) -> float:
         """How much of a score the move from one baseline to the next could take away."""

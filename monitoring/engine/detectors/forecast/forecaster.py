@@ -178,6 +178,9 @@ class Forecaster(Detector):
         if (causes := self.weights["drivers"]).any():
             departures[LEVEL] = drivers.excused(departures[LEVEL], causes, self.weights["level_effects"])
         allowed = room.allow(departures, widening, state["growth"], ends, calibration, self.weights["jolt_scales"])
+        if ((wavering := calibration.wavering(state)) > 1).any():
+            allowed.departures[:TRACKED] /= wavering[:, None]
+            allowed.jolts[:] /= wavering[FORECAST]
         averages = channels.average(allowed.departures, gaps, calibration.room, state)
         sums, parts = channels.pool(averages, calibration.scales, state)
         pooled, novel = channels.roots(sums)
