@@ -39,7 +39,8 @@ def test_on_a_phone_a_formula_gets_a_limit_and_one_click_trains_on_it(tab):
         tab.keyboard.press("Enter")
     assert tab.evaluate("document.documentElement.scrollWidth") == 390
     assert serious(tab) == []
-    worker.finish(asset := assets.get("p1"))
+    with tab.expect_navigation():
+        worker.finish(asset := assets.get("p1"))
     assert (len(breaches(asset)), asset.monitors.count()) == (1, 1)
     with tab.expect_download() as download:
         tab.get_by_text("Upload or download a tag list").click()
@@ -49,6 +50,40 @@ def test_on_a_phone_a_formula_gets_a_limit_and_one_click_trains_on_it(tab):
         tab.get_by_role("button", name="Retrain").click()
     worker.finish(asset)
     assert "Pressure rise" in asset.monitor.model.layout.made_from
+
+
+def start_work_by_saving_a_limit(tab):
+    tab.get_by_label("High limit of bearing_temp").fill("80")
+    with tab.expect_navigation():
+        tab.keyboard.press("Enter")
+    expect(tab.get_by_text("Catching up")).to_be_visible()
+
+
+def test_work_that_ends_while_a_formula_is_typed_offers_a_reload_and_keeps_the_formula(tab):
+    start_work_by_saving_a_limit(tab)
+    tab.get_by_text("Add a formula").click()
+    tab.fill("[name=new-name]", "Pressure rise")
+    worker.finish(assets.get("p1"))
+    expect(tab.get_by_text("This page is out of date")).to_be_visible()
+    tab.keyboard.type(" of the pump")
+    expect(tab.locator("[name=new-name]")).to_have_value("Pressure rise of the pump")
+    with tab.expect_navigation():
+        tab.get_by_role("link", name="Reload it").click()
+    expect(tab.get_by_text("This page is out of date")).to_have_count(0)
+
+
+def test_work_that_ends_does_not_send_a_refused_form_again(tab):
+    start_work_by_saving_a_limit(tab)
+    sent = []
+    tab.on("request", lambda request: request.method == "POST" and sent.append(request))
+    tab.get_by_label("High limit of bearing_temp").fill("hot")
+    with tab.expect_navigation():
+        tab.keyboard.press("Enter")
+    worker.finish(assets.get("p1"))
+    expect(tab.get_by_text("This page is out of date")).to_be_visible()
+    tab.wait_for_timeout(500)
+    expect(tab.get_by_label("High limit of bearing_temp")).to_have_value("hot")
+    assert len(sent) == 1
 
 
 def test_suggestions_are_accepted_for_the_group_in_a_click_each(tab):

@@ -9,7 +9,6 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
-from django_htmx.http import HttpResponseClientRefresh
 
 from monitoring import leases, readiness, training
 from monitoring.models import Asset, FleetJob, Job
@@ -78,16 +77,16 @@ def work_on(asset: Asset) -> Work:
 
 @may_administer
 def work(request: Request, slug: str) -> HttpResponse:
-    """The fragment that a page polls. The page reloads once the phase that it shows is over."""
+    """The fragment that a page polls. The page is out of date once the phase in which it was drawn is over."""
     asset = asset_or_404(slug)
     if request.method == "POST":
         if asset.failed:
             jobs.retry(asset, request.user)
         return redirect("manage-asset", slug)
     work = work_on(asset)
-    if request.GET.get("phase", work.phase) != work.phase:
-        return HttpResponseClientRefresh()
-    return render(request, "parts/manage/work.html", {"asset": asset, "work": work})
+    phase_of_page = request.GET.get("phase", work.phase)
+    context = {"asset": asset, "work": work, "phase_of_page": phase_of_page, "out_of_date": phase_of_page != work.phase}
+    return render(request, "parts/manage/work.html", context)
 
 
 @require_safe

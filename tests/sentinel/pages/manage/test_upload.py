@@ -118,8 +118,9 @@ def test_an_uploaded_file_waits_for_its_training_range_and_then_gives_episodes(c
     assert "Ready to train" in client.get("/manage/assets/pump/").text
     train(client, train_until=iso(plants.TRAIN_UNTIL))
     assert "phase=working" in client.get("/manage/assets/pump/").text
+    assert "out of date" not in client.get("/manage/assets/pump/work/?phase=working").text
     worker.finish(asset)
-    assert client.get("/manage/assets/pump/work/?phase=working")["HX-Refresh"] == "true"
+    assert "out of date" in client.get("/manage/assets/pump/work/?phase=working").text
     assert asset.monitor.model.layout.train_until == plants.TRAIN_UNTIL
     assert f"{len(plants.FAULTS)} episodes" in client.get("/manage/assets/pump/").text
 
