@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings as hypothesis_settings
+from playwright.sync_api import expect
 
 from sentinel.cli import STANDALONE
 from sentinel.models import Token, User
@@ -15,6 +16,7 @@ ROOT = Path(__file__).parent.parent
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 hypothesis_settings.load_profile("seeded")
+expect.set_options(timeout=30_000)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -8,7 +8,6 @@ from review.models import NEW_NORMAL, Label
 from tests.cases import Machine, at, blips, ids
 from tests.desk import label
 
-expect.set_options(timeout=30_000)
 NAME = "Cooling water booster pump P-1203B"
 
 

@@ -8,8 +8,6 @@ from playwright.sync_api import expect
 from review.models import Label
 from tests.desk import add_cases, label, ranked, triage
 
-expect.set_options(timeout=30_000)
-
 
 @pytest.fixture
 def episodes(transactional_db, asset):

@@ -7,7 +7,6 @@ from monitoring.models import Asset, Job
 from tests import plants
 
 pytestmark = pytest.mark.django_db(transaction=True)
-expect.set_options(timeout=30_000)
 
 
 def test_the_fleet_page_warns_while_its_requests_hang(sign_in, viewer, live_server):

@@ -9,8 +9,6 @@ from monitoring.engine.times import micros
 from tests.desk import send
 from tests.limits import set_limits
 
-expect.set_options(timeout=30_000)
-
 
 def test_on_a_phone_a_breach_appears_by_itself_and_is_confirmed_before_any_training(
     transactional_db, sign_in, analyst, live_server

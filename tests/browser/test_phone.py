@@ -7,7 +7,6 @@ from review.models import Label
 from tests.cases import Machine, blips, ids
 from tests.sites import PASSWORD
 
-expect.set_options(timeout=30_000)
 HEIGHT = 740
 TARGETS = "button, .button, select, textarea, nav a, input:not([type=checkbox])"
 

@@ -6,8 +6,6 @@ from monitoring.models import Group
 from monitoring.work import worker
 from tests.desk import label, ranked
 
-expect.set_options(timeout=30_000)
-
 
 @pytest.fixture
 def studio(transactional_db, asset, sign_in, admin, analyst, live_server):
