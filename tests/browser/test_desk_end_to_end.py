@@ -17,7 +17,7 @@ def test_a_real_file_becomes_an_exported_label(site, page, datasets):
     site.sign_in(page, "admin")
     expect(page.locator("tbody tr").first).to_contain_text("1 Sep 2020")
     page.locator("tbody a").first.click()
-    expect(page.locator("[value=confirmed][aria-disabled=false]")).to_be_visible(timeout=30_000)
+    expect(page.locator("[value=confirmed][aria-disabled=false]")).to_be_visible()
     judged = page.url
     page.get_by_label("Note").fill("=air leak")
     page.keyboard.press("Escape")
