@@ -14,6 +14,7 @@ from django.utils import timezone
 from monitoring import assets
 from monitoring.engine.errors import Refusal
 from monitoring.engine.times import micros, moment
+from monitoring.garbage import full_collections_postponed
 from monitoring.models import Asset, AuditEntry, Episode
 from monitoring.models.base import Author, Person
 from review import corrections, triage
@@ -53,6 +54,7 @@ def store(labels: Sequence[Label]) -> list[Label]:
     return [label.undoes for label in labels if label.undoes] + [old for _, old in pairs]
 
 
+@full_collections_postponed()
 def append(*labels: Label) -> None:
     update_queue(labels, taken_back=store(labels))
 

@@ -1,8 +1,9 @@
 """Keeping each episode's place in the queue equal to what labels, cases, shelves and the clock give."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
-from datetime import datetime
+from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
 
 from django.db import transaction
@@ -26,6 +27,7 @@ from review.overlaps import Occupied
 
 BATCH = 500
 RECONSIDERED = 300  # of the latest open episodes, after a verdict. Older ones simply stay open
+IF_INTERRUPTED = timedelta(minutes=1)  # after which `wake_all` does the turns that a stopped process left undone
 BY_THE_CLOCK = Triage.State.SHELVED, Triage.State.REVIEWED
 DERIVED = [
     *("state", "verdict", "disputed", "returned", "queued_at", "first_reviewed_at", "wakes_at"),
@@ -136,13 +138,25 @@ def refresh_in_turns(asset: Asset, keys: Sequence[int], news: bool = False) -> N
             refresh(list(Episode.objects.filter(pk__in=part)), news)
 
 
+def refresh_by_asset(episodes: Iterable[tuple[int, int]], news: bool = False) -> None:
+    """In turns. Each is given as its asset's key and its own, in order of time."""
+    by_asset = defaultdict(list)
+    for asset_id, pk in episodes:
+        by_asset[asset_id].append(pk)
+    for asset_id, keys in by_asset.items():
+        refresh_in_turns(Asset(pk=asset_id), keys, news)
+
+
 def refresh_states(asset: Asset, *states: str) -> None:
     rows = Triage.objects.filter(asset=asset, state__in=states).order_by("start")
     refresh_in_turns(asset, list(rows.values_list("pk", flat=True)))
 
 
 def reconsider(asset_ids: Collection[int], taught: Sequence[Label] | None = None, repeats_too: bool = True) -> None:
-    """What the verdicts on these locked assets teach has changed: by these labels, or in any way."""
+    """What the verdicts on these locked assets teach has changed: by these labels, or in any way.
+
+    If that affects many episodes, they follow in turns just after the commit.
+    """
     own = Triage.objects.filter(asset__in=asset_ids)
     latest = own.filter(state=Triage.State.OPEN).order_by("-start").values("pk")[:RECONSIDERED]
     unlabelled = Triage.objects.filter(pk__in=latest, first_reviewed_at=None)
@@ -156,13 +170,17 @@ def reconsider(asset_ids: Collection[int], taught: Sequence[Label] | None = None
     if len(at_once := list(held.order_by("-start").values_list("pk", flat=True)[:RECONSIDERED])) == RECONSIDERED:
         held.update(wakes_at=timezone.now())  # too many for one transaction, so the others are left to `wake`
     found = Episode.objects.filter(pk__in=[*unlabelled.values_list("pk", flat=True), *at_once])
-    pks = [
-        episode.pk
-        for episode in found.only("start", "end", "kind", "peak_intensity", "profile").order_by("start")
+    affected = [
+        (episode.asset_id, episode.pk)
+        for episode in found.only("asset", "start", "end", "kind", "peak_intensity", "profile").order_by("start")
         if taught is None or episode.kind == EpisodeKind.TREND or any(map(shape_of(episode).is_like, like))
     ]
-    for first in range(0, len(pks), BATCH):
-        refresh(list(Episode.objects.filter(pk__in=pks[first : first + BATCH])), news=False)
+    keys = [pk for _, pk in affected]
+    if len(keys) <= turns.EPISODES:
+        refresh(list(Episode.objects.filter(pk__in=keys)), news=False)
+    else:
+        Triage.objects.filter(pk__in=keys).update(wakes_at=timezone.now() + IF_INTERRUPTED)
+        transaction.on_commit(partial(refresh_by_asset, affected))
 
 
 def reconsider_in_turns(asset: Asset) -> None:
@@ -199,11 +217,7 @@ def follow_the_worker(asset: Asset, episodes: list[Episode], **kwargs: Any) -> N
 def wake(states: Sequence[str] = BY_THE_CLOCK, most: int | None = RECONSIDERED) -> None:
     """Bring back what was shelved or put off until now. Whatever reads the queue calls this first."""
     due = Triage.objects.filter(state__in=states, wakes_at__lte=timezone.now())
-    by_asset = defaultdict(list)
-    for asset_id, pk in due.order_by("start").values_list("asset", "pk")[:most]:
-        by_asset[asset_id].append(pk)
-    for asset_id, keys in by_asset.items():
-        refresh_in_turns(Asset(pk=asset_id), keys, news=True)
+    refresh_by_asset(due.order_by("start").values_list("asset", "pk")[:most], news=True)
 
 
 def wake_all() -> None:

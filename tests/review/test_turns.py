@@ -90,13 +90,39 @@ def test_a_groups_cut_takes_few_statements_and_lets_new_readings_go_first(asset,
     assert (first, len(others)) == (asset.pk, beat.NEW_RULES_AT_ONCE)
 
 
-def test_an_undo_frees_the_latest_repeats_at_once_and_the_others_soon_after(asset, analyst, monkeypatch):
+def test_an_undo_frees_the_latest_repeats_at_once_and_the_others_soon_after(
+    asset, analyst, monkeypatch, django_capture_on_commit_callbacks
+):
     monkeypatch.setattr(triage, "RECONSIDERED", TURN)
     label(first := ranked(asset)[0], analyst, "benign")
     add_copies(first, 8)
     repeats = Triage.objects.filter(state="repeat")
     assert repeats.count() == 8
-    labels.undo(analyst)
+    with django_capture_on_commit_callbacks(execute=True):
+        labels.undo(analyst)
     assert repeats.count() == 8 - TURN
     triage.wake_all()
     assert not repeats.exists() and not Triage.objects.exclude(wakes_at=None)
+
+
+def test_a_verdict_holds_back_many_repeats_in_turns_before_it_returns(
+    asset, analyst, django_capture_on_commit_callbacks
+):
+    copies = add_copies(first := ranked(asset)[0], 20)
+    with in_turns("review_triage", "INSERT INTO"), django_capture_on_commit_callbacks(execute=True):
+        label(first, analyst, "benign")
+    rows = Triage.objects.filter(episode__in=copies)
+    assert Counter(rows.values_list("state", "spot_check")) == {("repeat", False): 19, ("open", True): 1}
+    assert not rows.exclude(wakes_at=None)
+
+
+def test_repeats_return_although_the_process_stopped_just_after_the_undo(asset, analyst, monkeypatch):
+    label(first := ranked(asset)[0], analyst, "benign")
+    add_copies(first, 8)
+    labels.undo(analyst)  # a test never commits, so nothing follows
+    triage.wake_all()
+    assert (repeats := Triage.objects.filter(state="repeat")).count() == 8
+    soon = timezone.now() + triage.IF_INTERRUPTED
+    monkeypatch.setattr(timezone, "now", lambda: soon)
+    triage.wake_all()
+    assert not repeats.exists()
