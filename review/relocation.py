@@ -5,6 +5,9 @@ No row changes. A label ends as an undo ends it, by a row that gives the reason,
 
 from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
+from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 from django.db import transaction
@@ -14,6 +17,7 @@ from django.utils import timezone
 from monitoring import turns
 from monitoring.engine.episodes import EpisodeKind
 from monitoring.engine.times import Span, moment
+from monitoring.garbage import full_collections_postponed
 from monitoring.hooks import readings_arriving, readings_leaving
 from monitoring.models import Asset, Episode
 from monitoring.models.base import from_json
@@ -34,25 +38,19 @@ def leading_signal(label: Label) -> str | None:
 
 
 class Move:
-    """The rows that one correction adds. The queue follows once, when all are stored."""
+    """The rows that one correction adds. Nothing is stored until `finish`, and the queue then follows once."""
 
     def __init__(self) -> None:
-        self.unsaved: list[Label] = []
-        self.stored: list[Label] = []
-        self.taken_back: list[Label] = []
-
-    def store(self) -> None:
-        self.taken_back += labels.store(self.unsaved)
-        self.stored, self.unsaved = self.stored + self.unsaved, []
+        self.stages: list[list[Label]] = [[]]  # a row can refer only to those of earlier stages
 
     def end(self, label: Label, reason: str, **fields: Any) -> None:
-        self.unsaved.append(labels.undoing(label, reason=reason, **fields))
+        self.stages[-1].append(labels.undoing(label, reason=reason, **fields))
 
     def carry(self, label: Label, span: Span) -> Label:
         """The same verdict, by the same reviewer and of the same date, on this span."""
         fields = {field.attname: getattr(label, field.attname) for field in Label._meta.concrete_fields}
         fields |= {"id": None, "start": moment(span.start), "end": moment(span.end)}
-        self.unsaved.append(copy := Label(**fields | {"follows_id": label.pk, "moved_at": timezone.now()}))
+        self.stages[-1].append(copy := Label(**fields | {"follows_id": label.pk, "moved_at": timezone.now()}))
         return copy
 
     def follow(self, label: Label, loss: Loss, removal: Removal) -> list[Label]:
@@ -67,43 +65,51 @@ class Move:
         if staying:
             self.end(label, DIVIDED)
             label = self.carry(label, lost)
-            self.store()  # so that the next row can refer to it
+            self.stages.append([])
         self.end(label, SET_ASIDE, withdrawal=removal.record, evidence={"traces": list(map(asdict, loss.traces))})
         return staying
 
+    @full_collections_postponed()
     def finish(self) -> None:
         """Many labels would hold the lock for too long, so their queue follows just after the correction."""
-        self.store()
-        if len(self.stored) > turns.EPISODES:
-            transaction.on_commit(self.update_queue_in_turns)
-        elif self.stored:
-            labels.update_queue(self.stored, self.taken_back)
+        taken_back = [label for stage in self.stages for label in labels.store(stage)]
+        if len(stored := list(chain(*self.stages))) > turns.EPISODES:
+            transaction.on_commit(partial(update_queue_in_turns, stored))
+        elif stored:
+            labels.update_queue(stored, taken_back)
 
-    def update_queue_in_turns(self) -> None:
-        asset, touched = self.stored[0].asset, Occupied(self.stored).among(Episode.objects.only("start"))
-        triage.refresh_in_turns(asset, [episode.pk for episode in sorted(touched, key=lambda each: each.start)])
-        triage.reconsider_in_turns(asset)
+
+def update_queue_in_turns(stored: list[Label]) -> None:
+    asset, touched = stored[0].asset, Occupied(stored).among(Episode.objects.only("start"))
+    triage.refresh_in_turns(asset, [episode.pk for episode in sorted(touched, key=attrgetter("start"))])
+    triage.reconsider_in_turns(asset)
 
 
 @receiver(readings_leaving)
 def leave_with_readings(asset: Asset, removal: Removal, **_: Any) -> Callable[[], None]:
     # Another system's alert keeps its own time, so its labels stay too.
     given = Label.objects.given().filter(asset=asset).exclude(kind=EpisodeKind.OUTSIDE)
+    losses: dict[int, Loss | None] = {}
 
-    def loss_of(label: Label) -> Loss | None:
-        return removal.loss_in(label.span, leading_signal(label), label.moved_at or label.created_at)
-
-    losses = {label.pk: loss_of(label) for label in given.order_by("start")}
-
-    def commit() -> None:
-        move, copies = Move(), list[Label]()
-        for label in list(given.order_by("pk")):
-            if loss := losses[label.pk] if label.pk in losses else loss_of(label):
+    def plan() -> Move:
+        move, copies, in_order = Move(), list[Label](), list(given.order_by("pk"))
+        for label in sorted(in_order, key=attrgetter("start")):  # to load each chunk once
+            if label.pk not in losses:
+                seen_at = label.moved_at or label.created_at
+                losses[label.pk] = removal.loss_in(label.span, leading_signal(label), seen_at)
+        for label in in_order:
+            if loss := losses[label.pk]:
                 copies += move.follow(label, loss, removal)
             elif any(overrules(copy, label) for copy in copies):
                 move.end(label, RESTATED)
                 copies.append(move.carry(label, label.span))
-        move.finish()
+        return move
+
+    rows, planned = asset.labels.count(), plan()
+
+    def commit() -> None:
+        judged_meanwhile = asset.labels.count() != rows  # an undo adds a row too
+        (plan() if judged_meanwhile else planned).finish()
 
     return commit
 

@@ -109,6 +109,15 @@ def test_the_queue_follows_many_labels_just_after_they_moved(
     assert len(spans()) == 3 and not Triage.objects.to_review().exists()
 
 
+def test_a_verdict_and_an_undo_given_while_a_withdrawal_is_prepared_count(load, labelled, analyst):
+    take_out = withdrawals.prepare(withdrawals.of_file(labelled))
+    [undone] = labels.undo(analyst)
+    missed = labels.record_missed(load.asset, analyst, moment(hour(50)), moment(hour(51)))
+    take_out()
+    set_aside = set(Label.objects.set_aside())
+    assert spans() == [] and len(set_aside) == 3 and missed in set_aside and undone not in set_aside
+
+
 def test_each_label_moves_by_the_offset_that_its_own_date_has(load, analyst):
     spring = plants.readings(start=(start := plants.START - 34 * DAY))  # the clocks go forward after 74 hours
     spring = spring.take((spring.times < start + 74 * HOUR) | (spring.times >= start + 75 * HOUR))
