@@ -3,11 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
+from django.db.models import QuerySet
 
 from monitoring import codec
 from monitoring.engine.frame import Frame, merge
-from monitoring.engine.times import HOUR, Mask, Span, Times
+from monitoring.engine.times import HOUR, Mask, Times
 from monitoring.models import Asset, ReadingChunk
+from monitoring.models.prepared import prepared
 
 MOST_GAPS = 20  # between a batch's times, that the query for chunks skips
 
@@ -31,13 +33,17 @@ def new_rows(frame: Frame, held: Frame) -> Mask:
     return new
 
 
+@prepared
+def chunk_ranges(asset: int, after: int, until: int) -> QuerySet:
+    return ReadingChunk.objects.filter(asset=asset).within(after, until).values_list("pk", "first", "last")
+
+
 def spanning(asset: Asset, times: Times) -> list[int]:
     """The chunks that span one of the times. Those in the longest gaps between them are not even listed."""
     gaps = np.diff(times)
     cuts = np.sort([row for row in np.argsort(gaps)[-MOST_GAPS:] if gaps[row] > HOUR]).astype(int)
-    spans = [Span(int(part[0]) - 1, int(part[-1])) for part in np.split(times, cuts + 1)]
-    index = ReadingChunk.objects.filter(asset=asset).touching(spans).values_list("pk", "first", "last")
-    keys, firsts, lasts = np.array(index, dtype=np.int64).reshape(-1, 3).T
+    index = {row for part in np.split(times, cuts + 1) for row in chunk_ranges(asset.pk, part[0] - 1, part[-1])}
+    keys, firsts, lasts = np.array(list(index), dtype=np.int64).reshape(-1, 3).T
     return keys[np.searchsorted(times, firsts) < np.searchsorted(times, lasts, side="right")].tolist()
 
 
