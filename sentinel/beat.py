@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 
@@ -43,8 +43,8 @@ def backed_up(queue: str) -> bool:
 
 def enqueue(task: Task, asset_ids: Iterable[int]) -> None:
     """Only into an empty queue, so that it stays short however slow the workers are, and all assets get a turn."""
-    if (waiting := dict.fromkeys(asset_ids)) and not backed_up(task.queue):
-        for asset_id in waiting:
+    if not backed_up(task.queue):
+        for asset_id in dict.fromkeys(asset_ids):
             task.delay(asset_id)
 
 
@@ -53,12 +53,14 @@ def waiting_assets(now: datetime) -> QuerySet:
     return leases.free(worker.behind(), now).order_by("behind_since").values_list("pk", "sequence", "rules_sequence")
 
 
-def to_score() -> list[int]:
-    """Assets that wait only for new rules come a few at a time, so that a group's thousands hold up no feed."""
+def to_score() -> Iterator[int]:
+    """Assets that wait only for new rules come a few at a time, so that a group's thousands hold up no feed.
+
+    Nothing is read until the first is asked for, so a backlog is not listed again at every sweep.
+    """
     waiting = waiting_assets(timezone.now())
-    only_rules = [pk for pk, sequence, rules_sequence in waiting if sequence == rules_sequence]
-    others = [pk for pk, sequence, rules_sequence in waiting if sequence != rules_sequence]
-    return others + only_rules[:NEW_RULES_AT_ONCE]
+    yield from (pk for pk, sequence, rules_sequence in waiting if sequence != rules_sequence)
+    yield from [pk for pk, sequence, rules_sequence in waiting if sequence == rules_sequence][:NEW_RULES_AT_ONCE]
 
 
 def sweep_scoring() -> None:
