@@ -13,8 +13,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import pairwise
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise, product
 from pathlib import Path
 
 import django
@@ -106,34 +106,36 @@ def run(site: Site, feed: Api, viewer: Api, count: int, minutes: int, start: int
     began = time.perf_counter()
     deadline = began + 60 * minutes + DRAIN
 
-    def send(number: int, minute: int, due: float) -> float:
+    def due(number: int, minute: int) -> float:
+        return began + 60 * (minute + number / count)
+
+    def send(number: int, minute: int) -> float:
         if time.perf_counter() > deadline:
             return np.inf
         body, headers = bodies[minute, raised_in.get(number)], {"Content-Type": "text/csv"}
         feed.post(f"assets/compressor-{number}/readings", data=body, headers=headers).raise_for_status()
-        return time.perf_counter() - due
+        return time.perf_counter() - due(number, minute)
 
-    def watch(number: int, due: float, sent: Future) -> float:
-        sent.result()
-        while time.perf_counter() < deadline:
-            # Asking the API twenty times a second would itself be much of the load.
-            stored = site.query("SELECT 1 FROM monitoring_episode WHERE asset_id = ?", 1 + KEY_STEP * number)
-            if stored and viewer.get(f"episodes?asset=compressor-{number}").json()["items"]:
-                return time.perf_counter() - due
-            time.sleep(max(0.05, (time.perf_counter() - due) / 10))  # adds at most a tenth
-        return np.inf
+    def watch() -> dict[int, float]:
+        """Asking the API about each asset twenty times a second would itself be much of the load."""
+        waits = {}
+        while len(waits) < len(raised_in) and time.perf_counter() < deadline:
+            stored = {key // KEY_STEP for [key] in site.query("SELECT asset_id FROM monitoring_episode")}
+            for number in stored - waits.keys():
+                if viewer.get(f"episodes?asset=compressor-{number}").json()["items"]:
+                    waits[number] = time.perf_counter() - due(number, raised_in[number])
+            time.sleep(0.05)
+        return waits
 
-    requests, episodes = [], []
-    with ThreadPoolExecutor(8) as senders, ThreadPoolExecutor(len(raised_in)) as watchers:
-        for turn in range(minutes * count):
-            (minute, number), due = divmod(turn, count), began + 60 * turn / count
-            time.sleep(max(0, due - time.perf_counter()))
-            requests.append(senders.submit(send, number, minute, due))
-            if raised_in.get(number) == minute:
-                episodes.append(watchers.submit(watch, number, due, requests[-1]))
+    requests = []
+    with ThreadPoolExecutor(8) as senders, ThreadPoolExecutor(1) as watcher:
+        episodes = watcher.submit(watch)
+        for minute, number in product(range(minutes), range(count)):
+            time.sleep(max(0, due(number, minute) - time.perf_counter()))
+            requests.append(senders.submit(send, number, minute))
     return {
         "batch stored": [each.result() for each in requests],
-        "window complete to episode visible": [each.result() for each in episodes],
+        "window complete to episode visible": [episodes.result().get(number, np.inf) for number in raised_in],
     }
 
 
