@@ -14,12 +14,14 @@ from monitoring.models import Job
 from monitoring.work import jobs, worker
 from sentinel import worker_pool
 from sentinel.celery import app
+from sentinel.relay import Relay
 
 logger = logging.getLogger(__name__)
 
 DATABASE_FAULTS = (OperationalError, InterfaceError)
 BROKER_FAULTS = (KombuError, RedisError, OSError)
 BROKER_PAUSE = 30
+SCORING = Relay(patience=0.05)  # seconds; several times what a live batch takes
 broker_resumes_at = 0.0
 
 
@@ -46,7 +48,8 @@ def catch_up_unflushed(asset_id: int) -> bool:
 
 @app.task(queue="scoring", throws=DATABASE_FAULTS)
 def catch_up(asset_id: int) -> None:
-    perform(catch_up_unflushed, asset_id, "Caught up")
+    with SCORING.leg():
+        perform(catch_up_unflushed, asset_id, "Caught up")
 
 
 @app.task(queue="jobs", throws=DATABASE_FAULTS)
