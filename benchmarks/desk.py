@@ -7,6 +7,7 @@ throw-away PostgreSQL, and gives elapsed time.
 `keys` needs Chromium and SENTINEL_DATASETS.
 """
 
+import gc
 import os
 import shutil
 import statistics
@@ -210,6 +211,7 @@ def time_pages(size: int) -> dict[str, float]:
         try:
             fill(size)
             timed = requests().items()
+            gc.freeze()  # as the server does
             return {name: statistics.median(milliseconds(each) for _ in range(REPEATS)) for name, each in timed}
         finally:
             connection.creation.destroy_test_db(real, verbosity=0)
