@@ -15,7 +15,7 @@ def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(req
     site.start("--web-only")
     command = [
         *(sys.executable, "-m", "schemathesis.cli", "run", f"{site.url}/api/v1/openapi.json"),
-        *("--header", f"Authorization: Bearer {api.token}", "--seed", "1", "--max-examples", "18"),
+        *("--header", f"Authorization: Bearer {api.token}", "--seed", "1", "--max-examples", "25"),
         *("--checks", "not_a_server_error,status_code_conformance,response_schema_conformance,ignored_auth"),
         *("--phases", "examples,coverage,fuzzing", "--suppress-health-check", "all"),
     ]

@@ -379,6 +379,6 @@ class MonitorLife(RuleBasedStateMachine):
 def test_a_monitors_promises_hold_through_any_life():
     # Shrinking a failed life would take longer than all other tests together.
     lives = settings(
-        max_examples=7, stateful_step_count=30, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
+        max_examples=10, stateful_step_count=30, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
     )
     run_state_machine_as_test(MonitorLife, settings=lives)
